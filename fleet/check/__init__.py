@@ -1,0 +1,1 @@
+"""Will Hermes work on these hosts?"""

@@ -1,0 +1,99 @@
+"""The local half of a check: is each profile what a sync would leave?"""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from fleet import files
+from fleet.errors import FleetError
+from fleet.findings import HOSTS, Finding
+from fleet.hermes.home import managed_folder, read_config, read_env
+from fleet.hermes.probe import local_findings
+from fleet.hermes.target import MACHINE_KEYS, Target, stated
+from fleet.inventory.model import Host
+from fleet.ssh.client import find_program
+from fleet.ssh.resolver import Unresolvable
+from fleet.sync.change import Plan
+from fleet.sync.command import no_model_notice
+from fleet.sync.profile_plan import Planner
+from fleet.workspace import Workspace
+
+
+@dataclass(slots=True)
+class ProfileState:
+    findings: list[Finding] = field(default_factory=list)
+    directories: list[str] = field(default_factory=list)  # each cwd that some version of Hermes would use
+
+
+class Profiles:
+    def __init__(self, workspace: Workspace, hosts: Sequence[Host]) -> None:
+        self._workspace = workspace
+        self._planner = Planner(workspace)
+        self._managed_env = read_env(managed_folder())
+        self._managed = stated(read_config(managed_folder()), self._managed_env)
+        self._hosts = [host for host in hosts if host.settings.profile]
+        self.states = {host.name: self._state(host, target) for host, target in self._targets()}
+
+    def _targets(self) -> list[tuple[Host, Target]]:
+        try:
+            return list(zip(self._hosts, self._workspace.targets(self._hosts), strict=True))
+        except Unresolvable:
+            # The login reports it, for just the hosts that it concerns.
+            return [(host, target) for host in self._hosts if (target := self._target(host))]
+
+    def _target(self, host: Host) -> Target | None:
+        try:
+            return self._workspace.targets([host])[0]
+        except FleetError:
+            return None
+
+    def _state(self, host: Host, target: Target) -> ProfileState:
+        plan = self._planner.plan(host, target)
+        directories = self._managed["cwd"] or plan.directories or [host.settings.cwd or "~"]
+        return ProfileState(_drift(plan) + self._overruled(target) + local_findings(directories), directories)
+
+    def _overruled(self, target: Target) -> list[Finding]:
+        wanted = target.machine()
+        keys = [key for key in MACHINE_KEYS if set(self._managed[key]) - {str(wanted[key])}]
+        keys += ["PATH"] if "PATH" in self._managed_env else []
+        if not keys:
+            return []
+        detail = (
+            f"An administrator's settings in {files.tilde(managed_folder())} overrule the profile's "
+            f"{', '.join(keys)}."
+        )
+        return [
+            Finding("profile_drift", detail, "Ask for them to be removed there, or unset HERMES_MANAGED_DIR.")
+        ]
+
+    def notices(self) -> list[str]:
+        """What is wrong on this machine, to be said once."""
+        notices = []
+        if self._hosts and not shutil.which("hermes"):
+            notices.append("hermes is not on PATH. Install it: uv tool install 'hermes-agent[mcp]'")
+        if self._hosts and find_program("ssh") and not find_program("scp"):
+            notices.append(
+                "scp is not on PATH, and Hermes refuses to start without it. Install the OpenSSH client."
+            )
+        return notices + no_model_notice(self._planner.without_model)
+
+
+def _drift(plan: Plan) -> list[Finding]:
+    fix = f"fleet sync {HOSTS}"
+    if plan.action == "created":
+        return [Finding("profile_missing", "There is no Hermes profile for this host yet.", fix)]
+    if plan.action == "conflict":
+        return [
+            replace(found, cause="profile_drift")
+            for found in plan.report.findings
+            if found.severity == "fail"
+        ]
+    if plan.action == "updated":
+        if plan.change and plan.change.source:
+            return [
+                Finding("profile_missing", f"The profile is still called {plan.change.source.name}.", fix)
+            ]
+        names = [f"{row['file']} {row['key']}".strip() for row in plan.report.facts["changes"]]
+        listed = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+        return [Finding("profile_drift", f"The profile differs from the inventory: {listed}.", fix)]
+    return []

@@ -1,0 +1,72 @@
+"""`fleet demo`."""
+
+import contextlib
+import os
+import shlex
+import sys
+import threading
+from typing import Annotated
+
+import typer
+
+from fleet.cli.check import print_check, run_check
+from fleet.cli.output import paint, say
+from fleet.cli.sync import print_actions
+from fleet.errors import FleetError
+from fleet.hermes.home import CONFIG, ENV
+from fleet.ssh.client import find_program
+
+
+def demo(
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Keep the lab up until Ctrl-C, to try things on it.")
+    ] = False,
+) -> None:
+    """Sync and check a throwaway lab of SSH servers.
+
+    It needs no Docker, root, Hermes or API key, and touches neither ~/.ssh nor ~/.hermes.
+
+    \b
+    Examples:
+      fleet demo
+      fleet demo --keep
+    """
+    if not find_program("ssh"):
+        raise FleetError("ssh is not on PATH.", "Install the OpenSSH client: sudo apt install openssh-client")
+    from fleet.demo.lab import Lab
+    from fleet.demo.scene import set_up
+    from fleet.sync.command import sync
+
+    with contextlib.closing(Lab()) as lab:
+        os.environ.update(lab.environment)
+        workspace = set_up(lab)
+        say(f"{len(lab.servers)} SSH servers are running on loopback, with a throwaway key.")
+        _step("cat inventory.toml")
+        print(lab.inventory.read_text(), end="")
+        _step("fleet sync")
+        print_actions(sync(workspace).reports)
+        _step(f"cat hermes/profiles/nas/{CONFIG} hermes/profiles/nas/{ENV}")
+        for name in (CONFIG, ENV):
+            print((workspace.home.profile("nas") / name).read_text(), end="")
+        _step("fleet check")
+        print_check(
+            run_check(workspace, list(workspace.inventory.hosts.values()), 10, reuse=False, live=True)[0]
+        )
+        say("\noldbox is broken on purpose: plain ssh works there, but Hermes would damage files.")
+        if not keep:
+            say("Next: `fleet demo --keep` to try this lab, or `fleet init USER@HOST` for yours.")
+            return
+        say("\nThe lab is up until Ctrl-C. Its commands run on this machine, as you. In another terminal:\n")
+        for name, value in lab.environment.items():
+            print(f"  export {name}={shlex.quote(value)}")
+        print(
+            "  fleet run -- hostname\n  hermes model && fleet sync   # the lab has no model yet\n  "
+            "hermes -p nas chat"
+        )
+        sys.stdout.flush()
+        with contextlib.suppress(KeyboardInterrupt):
+            threading.Event().wait()
+
+
+def _step(command: str) -> None:
+    print("\n" + paint(f"$ {command}", "bold"))

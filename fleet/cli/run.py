@@ -1,0 +1,133 @@
+"""`fleet run`."""
+
+import codecs
+import contextlib
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from fleet.cli.explain import explain_findings, finish, print_json, tally
+from fleet.cli.options import InventoryPath, Json, Parallel, Selectors, open_workspace, seconds, tail
+from fleet.cli.output import Progress, paint, safe
+from fleet.errors import FleetError
+from fleet.findings import Report
+from fleet.inventory.ranges import fold
+
+_LINE_LIMIT = 16384
+
+
+def run(
+    ctx: typer.Context,
+    selectors: Selectors = None,
+    inventory: InventoryPath = None,
+    stream: Annotated[
+        bool, typer.Option("--stream", help="Print lines as they come, after the host's name.")
+    ] = False,
+    parallel: Parallel = 128,
+    fail_fast: Annotated[
+        bool, typer.Option("--fail-fast", help="Start on no more hosts once one has failed.")
+    ] = False,
+    timeout: Annotated[float | None, seconds("Seconds that the command may take on each host.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run a shell command on many hosts.
+
+    The command follows `--`, and reaches the login shell as it would through ssh.
+
+    \b
+    Examples:
+      fleet run -- uptime
+      fleet run @k3s -- 'df -h / | tail -1'
+      fleet run --parallel 1 --fail-fast -- sudo systemctl restart k3s
+    """
+    import asyncio
+    import tempfile
+
+    from fleet.run import Run
+
+    command = " ".join(tail(ctx))
+    if not command.strip():
+        raise FleetError("There is no command to run.", "Put it after `--`, as in: fleet run nas -- uptime")
+    if stream and as_json:
+        raise FleetError("--stream prints lines, and --json prints one object.", "Use one of them.")
+    workspace, hosts = open_workspace(inventory, selectors)
+    with tempfile.TemporaryDirectory(prefix="fleet-run-") as spool, Progress() as progress:
+        job = Run(workspace, command, Path(spool), parallel, fail_fast, timeout)
+        if stream:
+            job.stream = _Lines(max((len(host.name) for host in hosts), default=0)).write
+        else:
+            job.on_report = lambda _: progress("Running", len(job.finished), len(hosts))
+            progress("Running", 0, len(hosts))
+        interrupted = False
+        try:
+            asyncio.run(job.on(hosts))
+        except KeyboardInterrupt:
+            interrupted = True
+        progress.clear()
+        reports = job.reports(hosts)
+        if not as_json:
+            _print_results(reports, stream)
+        if interrupted:
+            if as_json:
+                print_json(reports)
+            raise typer.Exit(130)
+        finish(reports, as_json)
+
+
+def _print_results(reports: Sequence[Report], streamed: bool) -> None:
+    groups: dict[object, list[Report]] = {}
+    for report in [] if streamed else reports:
+        facts = report.facts
+        groups.setdefault(
+            (facts["exit_code"], facts["stdout"].fingerprint, facts["stderr"].fingerprint), []
+        ).append(report)
+    for members in groups.values():
+        facts, names = members[0].facts, fold(report.name for report in members)
+        if facts["stdout"].size or (facts["exit_code"] == 0 and not facts["stderr"].size):
+            _print_block(
+                f"== {names}" + (f" (exit {facts['exit_code']})" if facts["exit_code"] else ""),
+                facts["stdout"].texts(),
+                sys.stdout,
+            )
+        if facts["stderr"].size:
+            sys.stdout.flush()
+            _print_block(f"== {names} (stderr)", facts["stderr"].texts(), sys.stderr)
+    if any(report.findings for report in reports):
+        sys.stdout.flush()
+        with contextlib.redirect_stdout(sys.stderr):
+            explain_findings(reports)
+            print(f"\n{tally(reports)}")
+
+
+def _print_block(title: str, texts: Iterable[str], stream: TextIO) -> None:
+    last = paint(title, "bold", stream) + "\n"
+    stream.write(last)
+    for text in filter(None, texts):
+        stream.write(last := safe(text))
+    stream.write("" if last.endswith("\n") else "\n")
+
+
+class _Lines:
+    """Whole lines from many hosts, each after its host's name."""
+
+    def __init__(self, name_width: int) -> None:
+        self._name_width = name_width
+        self._unfinished: dict[tuple[str, str], tuple[codecs.IncrementalDecoder, str]] = {}
+
+    def write(self, host: str, name: str, chunk: bytes) -> None:
+        start = codecs.getincrementaldecoder("utf-8")("replace"), ""
+        decoder, text = self._unfinished.pop((host, name), start)
+        text += decoder.decode(chunk, final=not chunk)
+        rest = text[text.rfind("\n") + 1 :]
+        if chunk:
+            rest = rest if len(rest) < _LINE_LIMIT else ""
+            self._unfinished[host, name] = decoder, rest
+            text = text[: len(text) - len(rest)]
+        if text:
+            stream = sys.stdout if name == "stdout" else sys.stderr
+            prefix = paint(f"{host}:".ljust(self._name_width + 1), "bold", stream) + " "
+            stream.write(prefix + safe(text).removesuffix("\n").replace("\n", "\n" + prefix) + "\n")
+            stream.flush()

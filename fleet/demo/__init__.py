@@ -1,0 +1,1 @@
+"""A throwaway lab of embedded SSH servers."""

@@ -1,0 +1,1 @@
+"""Will the profiles' models, keys and MCP servers work?"""

@@ -1,0 +1,207 @@
+"""`fleet doctor`: judge each profile by its own files, and try each distinct endpoint once."""
+
+import asyncio
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fleet import files
+from fleet.doctor.trial import TRANSPORTS, Trial, Verdict, attempt
+from fleet.errors import FleetError
+from fleet.findings import HOSTS, Finding, Report, warning
+from fleet.hermes.endpoints import REFERENCE, Endpoint, endpoints, expanded
+from fleet.hermes.home import ENV, Home, managed_folder, read_config, read_env
+from fleet.hermes.logins import has_login, has_mcp_login
+from fleet.hermes.providers import MINIMUM_CONTEXT
+from fleet.inventory.model import Host
+from fleet.processes import together
+from fleet.trees import Tree, merged, scalars, table
+
+_AT_ONCE = 16
+
+
+@dataclass(slots=True)
+class _Patient:
+    report: Report
+    trials: list[tuple[Endpoint, Trial, str]] = field(default_factory=list)  # with the key's variable
+
+
+async def doctor(
+    home: Home, hosts: Sequence[Host], timeout: float, progress: Callable[[str, int, int], object]
+) -> list[Report]:
+    managed = read_config(managed_folder()), read_env(managed_folder())
+    shell = dict(os.environ)
+    patients = [_examine(home, host.name, shell, *managed) for host in hosts]
+    wanted: dict[Trial, bool] = {}
+    for endpoint, trial, _ in (item for patient in patients for item in patient.trials):
+        wanted[trial] = wanted.get(trial, False) or (
+            endpoint.kind == "custom" and endpoint.context_length is None
+        )
+    slots = asyncio.Semaphore(_AT_ONCE)
+    verdicts: dict[Trial, Verdict] = {}
+
+    async def one(trial: Trial) -> None:
+        async with slots:
+            verdicts[trial] = await attempt(trial, timeout, ask_context=wanted[trial])
+        progress("Asking the models", len(verdicts), len(wanted))
+
+    progress("Asking the models", 0, len(wanted))
+    await together(map(one, wanted))
+    for patient in patients:
+        for endpoint, trial, variable in patient.trials:
+            verdict = verdicts[trial]
+            finding = verdict.finding or _small_context(endpoint.context_length or verdict.context_length)
+            if finding and finding.cause == "provider_auth" and not finding.fix:
+                finding = replace(finding, fix=_key_fix(home, variable))
+            patient.report.findings += [_about(endpoint, finding)] if finding else []
+    return [patient.report for patient in patients]
+
+
+def _examine(
+    home: Home, name: str, shell: dict[str, str], managed_config: Tree, managed_env: dict[str, str]
+) -> _Patient:
+    folder, patient = home.profile(name), _Patient(Report(name, [], {"model": None}))
+    findings = patient.report.findings
+    if not folder.is_dir():
+        findings.append(
+            Finding("profile_missing", "There is no Hermes profile for this host yet.", f"fleet sync {HOSTS}")
+        )
+        return patient
+    try:
+        env = shell | read_env(folder) | managed_env
+        config = expanded(merged(read_config(folder), managed_config), env)
+    except FleetError as error:
+        findings.append(Finding("profile_drift", error.message, error.fix))
+        return patient
+    found = endpoints(config, env)
+    if found and found[0].role == "model" and found[0].model:
+        patient.report.facts["model"] = f"{found[0].model} ({found[0].provider})"
+    else:
+        fix = "Run `hermes model`, or set hermes.model in the inventory; then run: fleet sync"
+        findings.append(Finding("no_model", "The profile names no model, so chat will not start.", fix))
+    for endpoint in (endpoint for endpoint in found if endpoint.model):
+        variable = next((name for name in endpoint.key_names if env.get(name, "").strip()), "")
+        key = (
+            env[variable]
+            if variable and not (endpoint.inline_key and endpoint.role != "model")
+            else endpoint.inline_key
+        )
+        if obstacle := _obstacle(home, folder, endpoint, key.strip()) or _small_context(
+            endpoint.context_length
+        ):
+            findings.append(_about(endpoint, obstacle))
+        else:
+            source = variable or next((name for name, value in env.items() if key and value == key), "")
+            patient.trials.append((endpoint, _trial(endpoint, key.strip()), source))
+    findings += _server_findings(folder, config, env)
+    return patient
+
+
+def _obstacle(home: Home, folder: Path, endpoint: Endpoint, key: str) -> Finding | None:
+    """Why no request can be made."""
+    logged_in = has_login(folder, endpoint.provider) or has_login(folder, f"custom:{endpoint.provider}")
+    login = f"hermes -p {folder.name} auth add {shlex.quote(endpoint.provider)}"
+    by_chat = f"Try it in a chat: fleet ask {HOSTS} hello"
+    if endpoint.kind == "unknown":
+        return warning(
+            "not_tested", "fleet does not know this provider, and the profile does not define it.", by_chat
+        )
+    if endpoint.kind == "oauth" and not logged_in:
+        shared = (
+            " Some versions of Hermes use the default profile's."
+            if has_login(home.root, endpoint.provider)
+            else ""
+        )
+        return warning("login_needed", f"The profile has no login of its own.{shared}", login)
+    if endpoint.kind == "oauth" or (not key and (logged_in or endpoint.entry.get("key_cmd"))):
+        return warning(
+            "not_tested",
+            "Hermes holds or fetches this credential itself, and fleet leaves it alone.",
+            by_chat,
+        )
+    unset = REFERENCE.findall(
+        " ".join(map(str, (key, endpoint.url, *table(endpoint.entry.get("extra_headers")).values())))
+    )
+    if unset or (endpoint.needs_key and not key):
+        if not unset and has_login(home.root, endpoint.provider):
+            return warning(
+                "login_needed",
+                "The profile has no key or login of its own; the default profile has a login.",
+                login,
+            )
+        return _unset(home, unset[0] if unset else endpoint.key_names[0])
+    if not endpoint.url or endpoint.transport not in TRANSPORTS:
+        return warning("not_tested", "fleet cannot call this kind of provider.", by_chat)
+    return None
+
+
+def _unset(home: Home, variable: str) -> Finding:
+    fix = f"Add {variable}=... to {files.tilde(home.root / ENV)}, then run: fleet sync"
+    return Finding("secret_missing", f"{variable} is not set in the profile.", fix)
+
+
+def _key_fix(home: Home, variable: str) -> str:
+    if variable and not variable.startswith("FLEET_"):
+        return f"Put a valid key in {variable} in {files.tilde(home.root / ENV)}, then run: fleet sync"
+    return "Give the provider a valid key (key_env, or api_key in the default profile), then run: fleet sync"
+
+
+def _small_context(length: int | None) -> Finding | None:
+    if length is None or length >= MINIMUM_CONTEXT:
+        return None
+    detail = f"The context is {length:,} tokens, and Hermes refuses less than {MINIMUM_CONTEXT:,}."
+    return Finding(
+        "context_too_small", detail, "Raise context_length, in the server too, or choose another model."
+    )
+
+
+def _about(endpoint: Endpoint, finding: Finding) -> Finding:
+    return replace(
+        finding,
+        detail=f"{endpoint.role.capitalize()} {endpoint.model} at {endpoint.provider}: {finding.detail}",
+    )
+
+
+def _trial(endpoint: Endpoint, key: str) -> Trial:
+    entry = endpoint.entry
+    headers = tuple(
+        sorted((str(name), str(value)) for name, value in table(entry.get("extra_headers")).items())
+    )
+    verify = entry.get("ssl_verify") is not False and (str(entry.get("ssl_ca_cert") or "") or True)
+    body = json.dumps(table(entry.get("extra_body")), default=str)
+    return Trial(endpoint.url, endpoint.transport, endpoint.model, key, headers, body, verify)
+
+
+def _server_findings(folder: Path, config: Tree, env: Mapping[str, str]) -> Iterator[Finding]:
+    for name, server in table(config.get("mcp_servers")).items():
+        if not table(server) or server.get("enabled") is False:
+            continue
+        about = f"MCP server {name}:"
+        command = str(server.get("command") or "")
+        if unset := [ref for _, value in scalars(server) for ref in REFERENCE.findall(str(value))]:
+            finding = _unset(Home(folder.parent.parent), unset[0])
+            yield replace(finding, detail=f"{about} {finding.detail}")
+        elif server.get("auth") == "oauth" and not has_mcp_login(folder, str(name)):
+            yield warning(
+                "login_needed",
+                f"{about} the profile has not logged in yet.",
+                f"hermes -p {folder.name} mcp login {shlex.quote(str(name))}",
+            )
+        elif command and not shutil.which(
+            os.path.expanduser(command), path=table(server.get("env")).get("PATH", env.get("PATH"))
+        ):
+            yield warning(
+                "not_tested",
+                f"{about} {command} is not on this machine's PATH, where it must run.",
+                "Install it, or give its full path.",
+            )
+        else:
+            yield warning(
+                "not_tested",
+                f"{about} its settings are whole, but fleet does not call it.",
+                f"hermes -p {folder.name} mcp test {shlex.quote(str(name))}",
+            )

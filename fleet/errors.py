@@ -1,0 +1,21 @@
+"""Errors that end a run. A single host's failure is a Finding instead."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FleetError(Exception):
+    def __init__(self, message: str, fix: str = "", exit_code: int = 2) -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+        self.exit_code = exit_code
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    return next(iter(get_close_matches(word, list(known), n=1, cutoff=cutoff)), None)
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
+    match = nearest(word, known)
+    return f"Did you mean {match}?" if match else otherwise

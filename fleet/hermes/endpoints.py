@@ -1,0 +1,187 @@
+"""Which endpoint, key and model a config comes to, following Hermes's own resolution."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from fleet.hermes.providers import BUILT_IN, CANONICAL, CHAT, CUSTOM, MESSAGES, RESPONSES, URL_KEYS
+from fleet.trees import Tree, lookup, table
+
+REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    role: str  # "model" or "fallback 1"
+    provider: str
+    model: str
+    kind: str = "unknown"  # "custom", "built-in" or "oauth"
+    url: str = ""
+    transport: str = CHAT
+    inline_key: str = field(default="", repr=False)
+    key_names: tuple[str, ...] = ()  # the first that is set is used
+    needs_key: bool = False
+    url_variable: str = ""
+    entry: Tree = field(default_factory=dict, repr=False)  # the custom provider's settings
+    context_length: int | None = None
+
+
+def model_table(value: Any) -> Tree:
+    return {"default": value} if isinstance(value, str) and value else table(value)
+
+
+def fallbacks(config: Tree) -> list[Tree]:
+    groups = (config.get(key) for key in ("fallback_providers", "fallback_model"))
+    return [
+        table(entry)
+        for group in groups
+        for entry in (group if isinstance(group, list) else [group])
+        if table(entry)
+    ]
+
+
+def entry_url(entry: Any) -> str:
+    return next((str(entry[key]).strip() for key in URL_KEYS if table(entry).get(key)), "")
+
+
+def plain_name(name: object) -> str:
+    return str(name or "").strip().lower().replace(" ", "-")
+
+
+def named_entry(config: Tree, provider: object) -> tuple[str | None, Tree] | None:
+    """The custom provider of this name, with its key under `providers`; None for the older list."""
+    if plain_name(provider) in BUILT_IN:
+        return None
+    wanted = plain_name(provider).removeprefix("custom:")
+    older = config.get("custom_providers")
+    entries = [
+        *table(config.get("providers")).items(),
+        *((None, e) for e in (older if isinstance(older, list) else [])),
+    ]
+    for key, entry in entries:
+        if wanted and entry_url(entry) and wanted in (plain_name(key), plain_name(entry.get("name"))):
+            return key, entry
+    return None
+
+
+def hostname(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def endpoints(config: Tree, env: Mapping[str, str]) -> list[Endpoint]:
+    """The model's endpoint, if there is a model, then each fallback's."""
+    model = model_table(config.get("model"))
+    found = [_resolve("model", {**model, "model": model.get("default") or model.get("model")}, config, env)]
+    if not (found[0].model or model.get("provider")):
+        found = []
+    return found + [
+        _resolve(f"fallback {n}", entry, config, env) for n, entry in enumerate(fallbacks(config), 1)
+    ]
+
+
+def expanded(value: Any, env: Mapping[str, str]) -> Any:
+    if isinstance(value, str):
+        return REFERENCE.sub(lambda match: env.get(match[1], match[0]), value)
+    if isinstance(value, dict):
+        return {key: expanded(inner, env) for key, inner in value.items()}
+    return [expanded(inner, env) for inner in value] if isinstance(value, list) else value
+
+
+def _resolve(role: str, choice: Tree, config: Tree, env: Mapping[str, str]) -> Endpoint:
+    provider = plain_name(choice.get("provider")) or "auto"
+    own_url = str(choice.get("base_url") or "").strip()
+    named = named_entry(config, provider)
+    entry = named[1] if named else {}
+    model = str(choice.get("model") or entry.get("default_model") or entry.get("model") or "")
+    lengths = (
+        choice.get("context_length"),
+        lookup(entry, ("models", model, "context_length")),
+        entry.get("context_length"),
+    )
+    found = Endpoint(
+        role,
+        provider,
+        model,
+        entry=entry,
+        context_length=next((n for n in lengths if isinstance(n, int)), None),
+    )
+    if named:
+        url = own_url if own_url and role != "model" else entry_url(entry)
+        found = _custom(found, url, {**entry, **choice} if role != "model" else entry)
+    elif provider in CUSTOM or (
+        provider == "auto" and own_url and not _vendor_keys(own_url, known_only=True)
+    ):
+        found = _custom(found, (role == "model" and env.get("CUSTOM_BASE_URL")) or own_url, choice)
+        found = replace(found, url_variable="CUSTOM_BASE_URL")
+    elif (name := _chosen_by_key(env) if provider == "auto" else CANONICAL.get(provider)) is not None:
+        found = _built_in(replace(found, provider=name), own_url, choice, env)
+    stated = (entry if named else choice).get("api_mode") or entry.get("transport")
+    return replace(found, url=found.url.rstrip("/"), transport=str(stated or _transport(found)))
+
+
+def _custom(found: Endpoint, url: str, source: Tree) -> Endpoint:
+    named = source.get("key_env") or source.get("api_key_env")
+    inline = str(source.get("api_key") or "")
+    names = (str(named).strip(),) if named else () if inline else _vendor_keys(url)
+    needs_key = bool(named or inline or _vendor_keys(url, known_only=True))
+    return replace(found, kind="custom", url=url, inline_key=inline, key_names=names, needs_key=needs_key)
+
+
+def _built_in(found: Endpoint, own_url: str, choice: Tree, env: Mapping[str, str]) -> Endpoint:
+    provider = BUILT_IN[found.provider]
+    if provider.oauth:
+        return replace(found, kind="oauth")
+    primary = found.role == "model"
+    # For these two, Hermes ignores a base_url that looks left over from another provider.
+    leftover = found.provider == "openrouter" or (
+        found.provider == "anthropic"
+        and not re.search(r"\.(anthropic|claude|azure)\.com\b|/anthropic\b", own_url)
+    )
+    url = ("" if primary and leftover else own_url) or env.get(provider.url_variable) or provider.url
+    named = None if primary else choice.get("key_env") or choice.get("api_key_env")
+    return replace(
+        found,
+        kind="built-in",
+        url=url if provider.url else "",
+        inline_key="" if primary else str(choice.get("api_key") or ""),
+        key_names=(str(named),) if named else provider.keys,
+        needs_key=bool(provider.keys) and not provider.key_optional,
+        url_variable=provider.url_variable,
+    )
+
+
+def _chosen_by_key(env: Mapping[str, str]) -> str:
+    """With no provider named, Hermes takes the first whose key is set."""
+    keyed = (
+        name for name, entry in BUILT_IN.items() if not entry.key_optional and any(map(env.get, entry.keys))
+    )
+    return next(keyed, "openrouter")
+
+
+def _vendor_keys(url: str, known_only: bool = False) -> tuple[str, ...]:
+    """The variable that Hermes tries for a URL with no key of its own: api.acme.com gets ACME_API_KEY."""
+    labels = hostname(url).split(".")
+    if len(labels) < 2 or not labels[-1].isalpha() or not labels[-2][:1].isalpha():
+        return ()
+    name = re.sub(r"\W", "_", labels[-2]).upper() + "_API_KEY"
+    domain = ".".join(labels[-2:])
+    if domain in ("openai.com", "openrouter.ai", "anthropic.com"):
+        return (name,)
+    lookalike = labels[-2] in ("openai", "openrouter", "ollama") and domain != "ollama.com"
+    return () if known_only or lookalike else (name,)
+
+
+def _transport(found: Endpoint) -> str:
+    host = hostname(found.url)
+    if (
+        found.provider == "anthropic"
+        or host == "api.anthropic.com"
+        or re.search(r"/anthropic(/v1)?/?$", found.url)
+    ):
+        return MESSAGES
+    return RESPONSES if host in ("api.openai.com", "api.x.ai") else CHAT

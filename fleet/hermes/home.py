@@ -1,0 +1,69 @@
+"""Where Hermes keeps its profiles."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from fleet import files
+from fleet.trees import Tree
+
+CONFIG = "config.yaml"
+ENV = ".env"
+RESERVED_NAMES = frozenset({"hermes", "default", "test", "tmp", "root", "sudo"})
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def of_user(cls) -> "Home":
+        named = os.environ.get("HERMES_HOME", "").strip() or "~/.hermes"
+        path = Path(os.path.abspath(os.path.expanduser(named)))
+        return cls(path.parent.parent if path.parent.name == "profiles" else path)
+
+    @cached_property
+    def profiles(self) -> Path:
+        return self.root / "profiles"
+
+    def profile(self, name: str) -> Path:
+        return self.profiles / name
+
+    def profile_names(self) -> list[str]:
+        if not self.profiles.is_dir():
+            return []
+        with os.scandir(self.profiles) as entries:
+            return sorted(
+                entry.name for entry in entries if not entry.name.startswith(".") and entry.is_dir()
+            )
+
+    def tombstone(self, name: str) -> Path:
+        """Newer Hermes hides a profile while this file, left by deleting it, exists."""
+        return self.profiles / ".deleted" / name
+
+    @cached_property
+    def default_config(self) -> Tree:
+        return read_config(self.root)
+
+    @cached_property
+    def default_env(self) -> dict[str, str]:
+        return read_env(self.root)
+
+
+def managed_folder() -> Path:
+    """An administrator's settings, which outrank every profile's."""
+    return Path(os.environ.get("HERMES_MANAGED_DIR", "").strip() or "/etc/hermes")
+
+
+def read_config(folder: Path) -> Tree:
+    from fleet.hermes.yaml_read import parse_config
+
+    return parse_config(files.read_text(folder / CONFIG) or "", folder / CONFIG)
+
+
+def read_env(folder: Path) -> dict[str, str]:
+    """The values as Hermes gets them, with ${VAR} expanded."""
+    from fleet.hermes.env_file import expanded_values
+
+    return expanded_values(files.read_text(folder / ENV) or "")

@@ -1,0 +1,52 @@
+"""Start Hermes on a profile, and read what a one-shot run came to."""
+
+import contextlib
+import os
+import re
+import shutil
+import sqlite3
+from pathlib import Path
+
+from fleet.errors import FleetError
+
+
+def hermes_program() -> str:
+    program = shutil.which("hermes")
+    if program is None:
+        raise FleetError("hermes is not on PATH.", "Install it: uv tool install 'hermes-agent[mcp]'")
+    return program
+
+
+def chat_command(profile: str, *arguments: str) -> list[str]:
+    return [hermes_program(), "-p", profile, "chat", *arguments]
+
+
+def question_command(profile: str, prompt: str) -> list[str]:
+    """Never -z or --yolo, which skip approvals. Joined by '=', a prompt cannot pass for an option."""
+    return chat_command(profile, "-Q", f"--query={prompt}")
+
+
+def question_environment() -> dict[str, str]:
+    # Without HERMES_EXEC_ASK, Hermes waits a minute for an approval that nobody can give.
+    return {**os.environ, "HERMES_EXEC_ASK": "1", "HERMES_YOLO_MODE": "0", "NO_COLOR": "1"}
+
+
+def session_id(stderr: str) -> str | None:
+    found = re.findall(r"^session_id: (\S+)$", stderr, re.MULTILINE)
+    return found[-1] if found else None
+
+
+def final_answer(folder: Path, session: str | None, stdout: str) -> str:
+    """Hermes mixes notices into stdout, but its session store holds the answer alone."""
+    query = (
+        "SELECT content FROM messages WHERE session_id = ? AND role = 'assistant' ORDER BY id DESC LIMIT 1"
+    )
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"{(folder / 'state.db').as_uri()}?mode=ro", uri=True)) as store,
+    ):
+        row = store.execute(query, (session,)).fetchone()
+        stored = row[0].strip() if row and isinstance(row[0], str) else ""
+        if stored and stored in stdout:
+            return stored
+    return stdout.strip()

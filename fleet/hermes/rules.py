@@ -1,0 +1,98 @@
+"""What an inventory may not ask of Hermes, and what Hermes would drop without a word."""
+
+import datetime
+import math
+import re
+from collections.abc import Iterator
+
+from fleet.errors import FleetError
+from fleet.hermes.home import RESERVED_NAMES, Home
+from fleet.hermes.target import TWINS
+from fleet.inventory.model import Problem, Settings
+from fleet.trees import KeyPath, Tree, scalars
+
+_INVENTORY_KEY = dict(zip(TWINS, (None, "address", "user", "port", "key", "cwd", "timeout"), strict=True))
+_TARGET_VARIABLES = {twin: key for key, twin in TWINS.items()}
+_FIXED_VARIABLES = frozenset({*_TARGET_VARIABLES, "PATH", "HERMES_HOME", "HERMES_MANAGED_DIR"})
+_MODEL_SECTIONS = frozenset(
+    {"model", "providers", "fallback_providers", "credential_pool_strategies", "mcp_servers"}
+)
+
+
+def decides_target(variable: str) -> bool:
+    return variable.upper() in _FIXED_VARIABLES
+
+
+class HermesRules:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._checked: set[tuple[KeyPath, ...]] = set()
+
+    def check_name(self, name: str) -> str | None:
+        return f"Hermes reserves the profile name {name}" if name in RESERVED_NAMES else None
+
+    def check_table(self, place: KeyPath, table: Tree) -> Iterator[Problem]:
+        for key in ("env", "secrets"):
+            for name in filter(decides_target, table.get(key, ())):
+                yield _target_problem((*place, key, name), _TARGET_VARIABLES.get(name.upper()))
+        if table.get("env") or table.get("hermes"):
+            yield from _setting_problems(place, table)
+
+    def check_settings(self, settings: Settings) -> Iterator[Problem]:
+        places = tuple(place for place, layer in settings.hermes if _MODEL_SECTIONS & layer.keys())
+        if not places or places in self._checked:
+            return
+        self._checked.add(places)
+        from fleet.hermes.model_rules import model_problems
+
+        try:
+            default = self._home.default_config
+        except FleetError:
+            return  # the commands that need the default profile say what is wrong with it
+        yield from model_problems(settings, default, self._home)
+
+
+def _setting_problems(place: KeyPath, table: Tree) -> Iterator[Problem]:
+    from fleet.hermes.secrets import is_literal_secret
+
+    for name, value in table.get("env", {}).items():
+        if is_literal_secret((name,), value):
+            fix = f'Put {name}=... in the default profile\'s .env, and write secrets = ["{name}"].'
+            yield Problem((*place, "env", name), "this looks like a secret; the inventory holds none", fix)
+    hermes = table.get("hermes", {})
+    for key, value in hermes.items():
+        here = (*place, "hermes", key)
+        if key == "terminal" and isinstance(value, dict):
+            fixed = [name for name in value if name.lower() in (*TWINS, "env_type", "persistent_shell")]
+            yield from (_target_problem((*here, name), name) for name in fixed)
+        elif key.lower() == "terminal" or decides_target(key):  # Hermes exports top-level scalars
+            yield _target_problem(here, None)
+        elif key == "_config_version":
+            yield Problem(here, "Hermes sets this itself", "Remove it.")
+        elif "." in key:
+            yield Problem(
+                here, "the quotes make this one key, which Hermes would ignore", f"Write {key} unquoted."
+            )
+        elif key in ("agent", "approvals", "platform_toolsets") and not isinstance(value, dict):
+            yield Problem(here, "this must be a table", f"Write {key}.NAME = value.")
+    for path, value in scalars(hermes):
+        here = (*place, "hermes", *path)
+        if path[-2:] == ("model", "openai_runtime") and value != "auto":
+            yield Problem(here, "this would run the agent's commands on this machine", "Remove it.")
+        elif is_literal_secret(path, value):
+            fix = 'Put NAME=... in the default profile\'s .env, and write key_env = "NAME" or "${NAME}".'
+            yield Problem(here, "this looks like a secret; the inventory holds none", fix)
+        elif path[-1] == "key_env" and not re.fullmatch(r"\s*[A-Za-z_]\w*\s*", str(value)):
+            yield Problem(
+                here, "this must be a variable's name", "Write the name alone, without $ or the key."
+            )
+        elif isinstance(value, datetime.date | datetime.time) or (
+            isinstance(value, float) and math.isnan(value)
+        ):
+            yield Problem(here, "config.yaml has no place for a value of this type", "Put it in quotes.")
+
+
+def _target_problem(place: KeyPath, terminal_key: str | None) -> Problem:
+    instead = _INVENTORY_KEY.get(terminal_key or "")
+    fix = f"Set {instead} on the host instead." if instead else "Remove it; fleet sets it."
+    return Problem(place, "this decides the target, the machine that Hermes works on", fix)

@@ -1,0 +1,71 @@
+"""Tell secrets from plain settings, and keep them out of config.yaml and of output."""
+
+import hashlib
+import re
+from typing import Any
+
+from fleet.hermes.endpoints import REFERENCE, entry_url, hostname
+from fleet.trees import KeyPath
+
+_SECRET_NAME = re.compile(
+    r"(?i:(^|[_-])(api[_-]?key|token|secret|password|passwd|authorization|cookie|access[_-]key|secret[_-]key))$"
+    r"|^[A-Z0-9_]+_KEY$"
+)
+_SECRET_TEXT = re.compile(
+    r"(?<![\w-])(sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abps]-[\w-]{10,}|AIza[\w-]{30,})"
+    r"|(?<=://)[^/@\s:]*:(?!\$\{)[^/@\s]+(?=@)"
+    r"|(?i:(?<=[?&])[\w-]*(key|token|secret|password)=(?!\$\{)[^&\s]+)"
+)
+# Each of these would act for the user somewhere that the profile was never meant to.
+_NEVER_UNASKED = re.compile(r"SUDO_PASSWORD|.*_BOT_TOKEN|SLACK_APP_TOKEN|ANTHROPIC_TOKEN|.*_OAUTH_TOKEN")
+MASK = "********"
+
+
+def is_literal_secret(path: KeyPath, value: Any) -> bool:
+    if not isinstance(value, str) or not path:
+        return False
+    named = _SECRET_NAME.search(path[-1]) and value.strip() and not REFERENCE.search(value)
+    return bool((named and not value.startswith(("/", "~/"))) or _SECRET_TEXT.search(value))
+
+
+def may_come_unasked(name: str) -> bool:
+    return not _NEVER_UNASKED.fullmatch(name)
+
+
+def moved_out(value: Any, path: KeyPath, found: dict[str, str], owner: str = "") -> Any:
+    """`value` with each inline secret replaced by a ${VAR}, which is added to `found`."""
+    if isinstance(value, dict):
+        owner += f"{value.get('provider') or ''} {hostname(entry_url(value))}"
+        return {key: moved_out(inner, (*path, str(key)), found, owner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [moved_out(inner, (*path, str(index)), found, owner) for index, inner in enumerate(value)]
+    in_header = "extra_headers" in path and isinstance(value, str) and re.search(r"(?i)key|auth", path[-1])
+    if not (is_literal_secret(path, value) or (in_header and not REFERENCE.search(value))):
+        return value
+    # The name depends on the provider, so a profile that stays with the old one never gets the new one's key.
+    mark = hashlib.sha256(ascii((path, owner)).encode()).hexdigest()[:6]
+    name = re.sub(r"[^A-Za-z0-9]", "_", "_".join(("fleet", *path[:-1], mark, path[-1]))).upper()
+    found[name] = value
+    return f"${{{name}}}"
+
+
+def masked(value: Any, path: KeyPath) -> Any:
+    """A value fit to show. It errs on the side of hiding."""
+    if isinstance(value, dict):
+        return {key: masked(inner, (*path, str(key))) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [masked(inner, path) for inner in value]
+    if isinstance(value, str) and REFERENCE.fullmatch(value.removeprefix("Bearer ")):
+        return value
+    hidden = {"env", "headers", "extra_headers", "args"} & set(path) or (
+        path and _SECRET_NAME.search(path[-1])
+    )
+    if hidden and value not in ("", None):
+        return MASK
+    return scrubbed(value) if isinstance(value, str) else value
+
+
+def scrubbed(text: str, *known: str) -> str:
+    for secret in filter(None, known):
+        text = text.replace(secret, MASK)
+    return _SECRET_TEXT.sub(MASK, text)

@@ -1,0 +1,67 @@
+"""Read config.yaml as Hermes does: YAML 1.1, through PyYAML."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fleet.errors import FleetError
+from fleet.trees import Tree
+
+_NODE_LIMIT = 1_000_000
+_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def parse_config(text: str, path: str | Path, unique_keys: bool = False) -> Tree:
+    fix = "Mend that line; fleet leaves the file alone until then."
+    loader = _Loader(text)
+    try:
+        node = loader.get_single_node()
+        if node is not None and (unique_keys or "*" in text):
+            _inspect(node, path, unique_keys)
+        data = None if node is None else loader.construct_document(node)
+    except yaml.MarkedYAMLError as error:
+        # Only the position and the kind of fault: the line itself may hold a key.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        start = f" (in what starts on line {error.context_mark.line + 1})" if error.context_mark else ""
+        problem = (
+            (error.problem or "").partition(" '")[0] if "tag" in (error.problem or "") else error.problem
+        )
+        raise FleetError(f"{path}, line {line}: not valid YAML: {problem}{start}.", fix) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode()[: error.position].count(b"\n") + 1
+        raise FleetError(f"{path}, line {line}: not valid YAML: a control character.", fix) from None
+    except (ValueError, RecursionError):
+        raise FleetError(f"{path}: not valid YAML: a date or number is impossible.", "Quote it.") from None
+    finally:
+        loader.dispose()
+    if data is not None and not isinstance(data, dict):
+        raise FleetError(f"{path}, line {node.start_mark.line + 1}: expected settings, as `key: value`.", fix)
+    return data or {}
+
+
+def _inspect(root: yaml.Node, path: str | Path, unique_keys: bool) -> None:
+    """Refuse what newer Hermes refuses, and aliases that would take for ever to follow."""
+    waiting = [root]
+    for _ in range(_NODE_LIMIT):
+        if not waiting:
+            return
+        node = waiting.pop()
+        if isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if unique_keys and isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                    if key.value in seen:
+                        message = (
+                            f"{path}, line {key.start_mark.line + 1}: the key {key.value} is given twice."
+                        )
+                        raise FleetError(
+                            message, "Merge the two: Hermes drops the first or refuses the file."
+                        )
+                    seen.add(key.value)
+                waiting.append(value)
+    raise FleetError(
+        f"{path} has more than the limit of {_NODE_LIMIT:,} values.", "Does an alias include itself?"
+    )

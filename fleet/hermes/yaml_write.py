@@ -1,0 +1,46 @@
+"""Write YAML that means the same in 1.1 and 1.2, and so to every Hermes."""
+
+import io
+import re
+from functools import cache
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.representer import SafeRepresenter
+
+_PLAIN = re.compile(r"[A-Za-z_/][A-Za-z0-9_./-]*")
+_NOT_TEXT = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
+
+
+class _Representer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def text(self, data: str) -> Any:
+        plain = _PLAIN.fullmatch(data) and data.lower() not in _NOT_TEXT
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style=None if plain else '"')
+
+    def number(self, data: float) -> Any:
+        if "e" in repr(data) and "." not in repr(data):  # 1.1 needs the point in 1.0e-07
+            return self.represent_scalar("tag:yaml.org,2002:float", repr(data).replace("e", ".0e"))
+        return self.represent_float(data)
+
+
+_Representer.add_representer(str, _Representer.text)
+_Representer.add_representer(float, _Representer.number)
+
+
+@cache
+def _writer(flow: bool) -> YAML:
+    writer = YAML(typ="safe")
+    writer.Representer = _Representer
+    writer.default_flow_style = flow
+    writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    writer.width = 2**30
+    return writer
+
+
+def render(data: Any, flow: bool = False) -> str:
+    text = io.StringIO()
+    _writer(flow).dump(data, text)
+    return text.getvalue()

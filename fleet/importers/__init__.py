@@ -1,0 +1,1 @@
+"""Add the hosts that the user already has to the inventory. No importer connects to anything."""

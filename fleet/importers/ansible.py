@@ -1,0 +1,112 @@
+"""Hosts from an Ansible inventory, as the user's own ansible-inventory reads it."""
+
+import contextlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from fleet import files
+from fleet.errors import FleetError
+from fleet.importers.ansible_host import Unusable, host_table
+from fleet.importers.found import Found, Harvest
+from fleet.trees import Tree, lookup, table
+
+_LISTING_LIMIT = 100 * 1024 * 1024
+
+
+def harvest(path: Path | None) -> Harvest:
+    if path is None:
+        raise FleetError(
+            "Which Ansible inventory?",
+            "Name its file or folder, or - for the JSON of `ansible-inventory --list`.",
+        )
+    listing, said = _listing(path)
+    groups = _groups_by_host(listing)
+    if not groups:
+        raise FleetError(
+            f"Ansible finds no hosts in {path}." + (f" It says:\n{said}" if said else ""),
+            f"Check it with: ansible-inventory -i {path} --list",
+        )
+    result = Harvest(hoist=True)
+    everyone = table(lookup(listing, ("_meta", "hostvars")))
+    for name, chain in groups.items():
+        # With --export, and from inventory scripts, variables stay with their groups.
+        variables: Tree = {}
+        for group in ("all", *chain):
+            variables |= table(lookup(listing, (group, "vars")))
+        try:
+            found = host_table(name, variables | table(everyone.get(name)), everyone)
+        except Unusable as reason:
+            result.skipped.append((name, str(reason)))
+            continue
+        names = [re.sub(r"[^\w.-]+", "_", group).lower() for group in chain]
+        result.hosts.append(Found(name, found | ({"groups": names} if names else {})))
+    return result
+
+
+def _listing(path: Path) -> tuple[Tree, str]:
+    """The output of `ansible-inventory --list`, and what Ansible said about it."""
+    if str(path) == "-":
+        content = sys.stdin.buffer.read(_LISTING_LIMIT + 1)
+        if len(content) > _LISTING_LIMIT or (listing := _as_listing(content)) is None:
+            raise FleetError(
+                "Standard input is not the JSON of `ansible-inventory --list`, or is over 100 MB.",
+                "Pipe that command's output in.",
+            )
+        return listing, ""
+    if path.is_file() and (listing := _as_listing(files.read_bytes(path) or b"")) and "_meta" in listing:
+        return listing, ""
+    program = shutil.which("ansible-inventory")
+    if program is None:
+        fix = "Install ansible-core, or run `ansible-inventory --list` elsewhere and import its JSON."
+        raise FleetError(f"ansible-inventory is not on PATH, and fleet needs it to read {path}.", fix)
+    # Ansible refuses to start on the non-blocking descriptors that some terminals give.
+    result = subprocess.run(
+        [program, f"--inventory={path}", "--list"], stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    said = result.stderr.decode(errors="replace").strip()
+    # Ansible quotes the line that it cannot parse, and that line may hold a password.
+    said = re.sub(r"(?i)(\w*(?:pass|secret|token)\w*['\"]?\s*[=:]\s*).*", r"\1********", said)
+    return _as_listing(result.stdout) or {}, said[:1500]
+
+
+def _as_listing(content: bytes) -> Tree | None:
+    with contextlib.suppress(ValueError, RecursionError):
+        return (
+            table(json.loads(content, object_hook=lambda value: value.get("__ansible_unsafe", value))) or None
+        )
+    return None
+
+
+def _groups_by_host(listing: Tree) -> dict[str, list[str]]:
+    """Each host's groups, parents first, so that a child's settings win as they do in Ansible."""
+    parents: dict[str, list[str]] = {}
+    members: dict[str, list[str]] = {}
+    for group, body in listing.items():
+        for child in table(body).get("children") or []:
+            parents.setdefault(child, []).append(group)
+        for host in body if isinstance(body, list) else table(body).get("hosts") or []:
+            members.setdefault(str(host), []).append(group)
+    lineages: dict[str, list[str]] = {}
+
+    def lineage(group: str) -> list[str]:
+        if group not in lineages:
+            lineages[group] = []  # ends a loop of children
+            lineages[group] = list(
+                dict.fromkeys(
+                    [*(name for parent in parents.get(group, ()) for name in lineage(parent)), group]
+                )
+            )
+        return lineages[group]
+
+    return {
+        host: [
+            name
+            for name in dict.fromkeys(name for group in groups for name in lineage(group))
+            if name not in ("all", "ungrouped")
+        ]
+        for host, groups in members.items()
+    }

@@ -1,0 +1,93 @@
+"""Resolved hosts, and the mistakes found on the way to them."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from fleet.errors import FleetError
+from fleet.trees import KeyPath, Tree
+
+HOST_LIMIT = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    place: KeyPath
+    what: str
+    fix: str
+    fatal: bool = True
+
+    @property
+    def where(self) -> str:
+        return dotted(self.place)
+
+
+def dotted(path: Iterable[object]) -> str:
+    keys = map(str, path)
+    return ".".join(k if re.fullmatch(r"[\w-]+", k) else json.dumps(k, ensure_ascii=False) for k in keys)
+
+
+class InventoryError(FleetError):
+    def __init__(self, path: Path, problems: list[Problem]) -> None:
+        super().__init__(f"{path} has {len(problems)} mistake{'s' * (len(problems) != 1)}.")
+        self.path = path
+        self.problems = problems
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    host: str
+    user: str | None = None
+    port: int | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Settings:
+    """A host table on top of its defaults and groups. The hosts of a range share one."""
+
+    place: KeyPath
+    key: str | None
+    ssh: dict[str, tuple[str, ...]]
+    cwd: str | None
+    timeout: int | None
+    groups: tuple[str, ...]
+    notes: str
+    optional: bool
+    profile: bool
+    allow_remote_hermes: bool
+    toolsets: list[str] | None
+    hermes: tuple[tuple[KeyPath, Tree], ...]  # unmerged, since a change of provider drops keys
+    env: dict[str, str]
+    secrets: tuple[str, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    name: str
+    address: str
+    user: str | None
+    port: int | None
+    renamed_from: str | None
+    settings: Settings
+    jumps: tuple["Host | Address", ...] = ()  # every hop, nearest to the user first
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    path: Path
+    hosts: dict[str, Host]
+    groups: dict[str, list[str]]
+    warnings: list[Problem]
+
+
+class Rules(Protocol):
+    """What the program that gets these settings demands of them."""
+
+    def check_name(self, name: str) -> str | None: ...
+
+    def check_table(self, place: KeyPath, table: Tree) -> Iterable[Problem]: ...
+
+    def check_settings(self, settings: Settings) -> Iterable[Problem]: ...

@@ -1,0 +1,102 @@
+"""Turn one table as typed into a clean one, noting each mistake and going on without it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from fleet.errors import suggest
+from fleet.inventory.model import Problem
+from fleet.inventory.schema import KEYS, TABLE
+from fleet.trees import KeyPath, Tree
+
+_OWN_KEYS = {"user": "user", "port": "port", "identityfile": "key", "proxyjump": "jump"}
+_OTHER_WORDS = {"host": "address", "hostname": "address", "ip": "address", "username": "user", **_OWN_KEYS}
+_RESERVED_SSH = frozenset(
+    {"host", "match", "include", "controlmaster", "controlpath", "controlpersist", "batchmode"}
+    | {"remotecommand", "requesttty", "sessiontype", "stdinnull", "forkafterauthentication"}
+)
+_EXPECTED = {
+    "bool": "Write true or false.",
+    "int": "Write a whole number.",
+    "string": "Write text in quotes.",
+    "list": 'Write a list, such as ["a", "b"].',
+    "dict": "Write a table, such as { name = value }.",
+    "greater": "Use a number of 1 or more.",
+    "less": "Use a number from 1 to 65535.",
+}
+
+
+def lower_keys(place: KeyPath, raw: object, problems: list[Problem]) -> Tree:
+    if not isinstance(raw, dict):
+        fix = f"Start it with a [{'.'.join(place)}] line, with single brackets."
+        problems.append(Problem(place, "this must be a table", fix))
+        return {}
+    result: Tree = {}
+    for key, value in raw.items():
+        if key.strip().lower() in result:
+            what = "it is given twice, in ways that differ only in case or spaces"
+            problems.append(Problem((*place, key), what, "Keep one of them."))
+        result[key.strip().lower()] = value
+    return result
+
+
+def clean_table(place: KeyPath, raw: object, problems: list[Problem]) -> Tree:
+    table = lower_keys(place, raw, problems)
+    if "ssh" in table:
+        table["ssh"] = _ssh_options(place, table, problems)
+    for key in ("groups", "renamed_from"):
+        if key in table and place[0] != "hosts":
+            problems.append(Problem((*place, key), f"only a host can have {key}", "Move it to the host."))
+            del table[key]
+    try:
+        return dict(TABLE.validate_python(table))
+    except ValidationError as error:
+        mistakes = error.errors()
+    problems.extend(_explain(place, mistake) for mistake in mistakes)
+    wrong = {mistake["loc"][0] for mistake in mistakes}
+    return dict(TABLE.validate_python({key: table[key] for key in table if key not in wrong}))
+
+
+def _ssh_options(place: KeyPath, table: Tree, problems: list[Problem]) -> Tree:
+    """The ssh table, less the options that have a key of their own, which move there."""
+    options = {}
+    for name, value in lower_keys((*place, "ssh"), table["ssh"], problems).items():
+        here = (*place, "ssh", name)
+        if name in _RESERVED_SSH:
+            problems.append(Problem(here, "fleet and Hermes need this option for themselves", "Remove it."))
+        elif not (name.isascii() and name.isalnum()):
+            problems.append(Problem(here, "not the name of an ssh option", "See `man ssh_config`."))
+        elif name not in _OWN_KEYS:
+            options[name] = value
+        elif table.setdefault(_OWN_KEYS[name], value) != value:
+            problems.append(Problem(here, f"it contradicts {_OWN_KEYS[name]}", "Keep one of them."))
+    if table.get("jump") and "proxycommand" in options:
+        problems.append(Problem(place, "it has both jump and ssh.ProxyCommand", "Keep one of them."))
+    return options
+
+
+def _explain(place: KeyPath, mistake: Mapping[str, Any]) -> Problem:
+    here = (*place, *(part for part in mistake["loc"][:2] if isinstance(part, str)))
+    if mistake["type"] == "value_error":
+        return Problem(here, *mistake["ctx"]["error"].args)
+    if mistake["type"] != "extra_forbidden":
+        return Problem(here, mistake["msg"].lower(), _EXPECTED.get(mistake["type"].split("_")[0], ""))
+    key = here[-1]
+    if key in _OTHER_WORDS:
+        return Problem(here, "unknown key", f"Did you mean {_OTHER_WORDS[key]}?")
+    if key == "password":
+        return Problem(here, "the inventory holds no secret", "Remove it; `fleet enroll` installs a key.")
+    if key in ("model", "providers", "fallback_providers", "mcp_servers", "agent", "approvals", "plugins"):
+        return Problem(here, "unknown key", f"Settings for config.yaml go under hermes: hermes.{key}.")
+    if place[0] == "hosts" and isinstance(mistake["input"], dict) and not _near_table_key(key):
+        name, dotted_name, value = place[1], f"{place[1]}.{key}", mistake["input"]
+        while len(value) == 1 and isinstance(inner := next(iter(value.values())), dict):
+            dotted_name, value = f"{dotted_name}.{next(iter(value))}", inner
+        fix = f'Write [hosts.{name}] and put address = "{dotted_name}" under it.'
+        return Problem(here, "a dot in a host's name makes TOML nest one table in another", fix)
+    return Problem(here, "unknown key", suggest(key, KEYS, f"The keys are {', '.join(KEYS)}."))
+
+
+def _near_table_key(key: str) -> bool:
+    return key != "home" and bool(suggest(key, ("hermes", "ssh", "env"), ""))

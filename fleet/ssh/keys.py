@@ -1,0 +1,78 @@
+"""The user's key pair and known_hosts file, for first contact."""
+
+import os
+import pwd
+import subprocess
+from pathlib import Path
+
+from fleet import files
+from fleet.errors import FleetError
+from fleet.ssh.client import Link
+
+
+def key_for(link: Link) -> Path:
+    """The key that ssh will offer this host: the first that exists, else where a new one belongs."""
+    if link.route.key:
+        return Path(link.route.key)
+    tokens = {"%d": str(Path.home()), "%h": link.settings.hostname, "%r": link.settings.user}
+    keys = []
+    for name in link.settings.identityfile:
+        for token, value in tokens.items():
+            name = name.replace(token, value)
+        keys.append(_as_ssh_sees(name))
+    present = (key for key in keys if key.exists() or Path(f"{key}.pub").exists())
+    return next(present, next((key for key in keys if key.name == "id_ed25519"), keys[0]))
+
+
+def public_key(key: Path) -> str | None:
+    """None if there is no such key."""
+    if text := files.read_text(key if key.suffix == ".pub" else f"{key}.pub"):
+        return text.strip().splitlines()[0]
+    return _keygen("-y", "-f", str(key)) if key.exists() else None
+
+
+def make_key(key: Path) -> None:
+    key.parent.mkdir(0o700, parents=True, exist_ok=True)
+    _keygen("-q", "-t", "ed25519", "-N", "", "-C", "hermes-fleet", "-f", str(key))
+
+
+def trial_options(link: Link, scratch: Path) -> list[str]:
+    """Options under which a new host key lands in `scratch`, while a changed one is still refused."""
+    known = " ".join(f'"{path}"' for path in (scratch, *_known_hosts_files(link)))
+    return [
+        "-o",
+        f"UserKnownHostsFile={known}",
+        "-o",
+        "StrictHostKeyChecking=accept-new",
+        "-o",
+        "UpdateHostKeys=no",
+    ]
+
+
+def remember_host_key(link: Link, lines: str) -> None:
+    for path in _known_hosts_files(link)[:1]:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        present = path.read_text(errors="replace") if path.is_file() else ""
+        if lines not in present:
+            with open(path, "a", opener=lambda name, flags: os.open(name, flags, files.PRIVATE)) as file:
+                file.write(("\n" if present and not present.endswith("\n") else "") + lines)
+
+
+def _known_hosts_files(link: Link) -> list[Path]:
+    # `ssh -G` joins the paths with spaces, which a path may also hold.
+    names = link.settings.userknownhostsfile.replace(" /", "\0/").replace(" ~", "\0~").split("\0")
+    return [_as_ssh_sees(name) for name in names if name not in ("", "none")]
+
+
+def _as_ssh_sees(name: str) -> Path:
+    """OpenSSH takes ~ from the account database, not from $HOME."""
+    return Path(pwd.getpwuid(os.getuid()).pw_dir, name[2:]) if name.startswith("~/") else Path(name)
+
+
+def _keygen(*arguments: str) -> str:
+    result = subprocess.run(["ssh-keygen", *arguments], capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise FleetError(
+            f"ssh-keygen failed on {arguments[-1]}: {result.stderr.strip()}", "Check that key file.", 1
+        )
+    return result.stdout.strip()

@@ -1,0 +1,115 @@
+#!/bin/sh
+# Written by `fleet sync`, which overwrites edits. Calls to this profile's host take the
+# inventory's route and share fleet's connection. All other calls pass through unchanged.
+#@settings
+here=${0%/*}
+nl='
+'
+
+fail() {
+    printf 'fleet: %s\n' "$1" >&2
+    exit 255
+}
+
+program=ssh
+if [ "${1-}" = --scp ]; then
+    program=scp
+    shift
+fi
+ssh=
+set -f
+IFS=:
+for folder in $PATH; do
+    case $folder in */fleet-ssh) continue ;; esac
+    if [ -f "$folder/$program" ] && [ -x "$folder/$program" ]; then
+        ssh=$folder/$program
+        break
+    fi
+done
+unset IFS
+[ -n "$ssh" ] || fail "$program is not on PATH. Install the OpenSSH client."
+[ $program = ssh ] || exec "$ssh" -S "$here/ssh" "$@"
+
+asked_user='' asked_port='' control='' foreign='' sent=''
+while getopts :B:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w: flag; do
+    case $flag in
+    l) asked_user=$OPTARG ;;
+    p) asked_port=$OPTARG ;;
+    O) control=$OPTARG ;;
+    F | J) foreign=yes ;;
+    o) case $OPTARG in
+        SendEnv=*[!A-Za-z0-9_]*) ;;
+        SendEnv=?*) sent="$sent -o $OPTARG" ;;
+        [Pp]ort[=\ ]*) asked_port=${OPTARG#?????} ;;
+        [Uu]ser[=\ ]*) asked_user=${OPTARG#?????} ;;
+        [Pp]roxy[JjCc]* | [Hh]ost[Nn]ame*) foreign=yes ;;
+        esac ;;
+    esac
+done
+eval "asked=\${$OPTIND-}"
+case $asked in *@*) asked_user=${asked%@*} ;; esac
+if [ -n "$foreign" ] || [ "${asked##*@}" != "$host" ] ||
+    [ "$asked_user" != "$user" ] || [ "${asked_port:-$port}" != "$port" ]; then
+    exec "$ssh" "$@"
+fi
+# Other chats may be using the connection.
+case $control in exit | stop) exit 0 ;; esac
+
+# Rotate the arguments once: drop the caller's account and key, and put in the real address.
+position=1 count=$#
+while [ $position -le $count ]; do
+    word=$1
+    shift
+    if [ $position -eq "$OPTIND" ]; then
+        set -- "$@" "$address"
+    elif [ $position -gt "$OPTIND" ]; then
+        set -- "$@" "$word"
+    else
+        case $word in
+        -[ilpS]) shift && position=$((position + 1)) ;;
+        -[ilpS]?*) ;;
+        *) set -- "$@" "$word" ;;
+        esac
+    fi
+    position=$((position + 1))
+done
+
+# ssh looks for included files under $HOME, which some callers change.
+export HOME="$home"
+[ -d "$sockets" ] || (umask 077 && mkdir -p "$sockets")
+# shellcheck disable=SC3067
+if [ -L "$sockets" ] || [ ! -O "$sockets" ]; then
+    fail "$sockets is not yours. Set FLEET_SOCKET_DIR and run: fleet sync"
+fi
+
+# Fold the settings of one hop, and of the jumps that the ssh config gives it, into $sum.
+# Sockets are named by it, so an edit to an alias never reuses a connection to the old target.
+sum=0 depth=0
+resolve() {
+    settings=$("$ssh" -F "$here/config" -G "$@" </dev/null) || exit 255
+    own=$(printf '%s\n' "$settings" | cksum) || exit 255
+    case $settings in
+    *"${nl}stricthostkeychecking true$nl"*) set -- "${own%%[!0-9]*}" yes ;;
+    *"${nl}stricthostkeychecking ask$nl"*) set -- "${own%%[!0-9]*}" ask ;;
+    *) set -- "${own%%[!0-9]*}" accept-new ;;
+    esac
+    jumps=
+    case $settings in *"${nl}proxyjump "*) jumps=${settings##*"$nl"proxyjump } ;; esac
+    case $jumps in '' | *%*) ;; *)
+        depth=$((depth + 1))
+        [ $depth -le 10 ] || fail "the ProxyJump lines in your ssh config form a loop."
+        later=
+        for jump in $(printf %s "${jumps%%"$nl"*}" | tr , ' '); do
+            resolve ${later:+-o proxyjump=none} -- "ssh://${jump#ssh://}"
+            later=yes
+        done
+        ;;
+    esac
+    sum=$(((sum * 31 + $1) % 4294967296)) policy=$2
+}
+
+alive() {
+    [ -S "$1" ] && "$ssh" -F /dev/null -S "$1" -O check master 2>/dev/null
+}
+
+#@route

@@ -1,0 +1,87 @@
+"""Log in once with a password, through paramiko, and add a public key."""
+
+import logging
+import shlex
+import socket
+
+import paramiko
+
+from fleet.findings import HOSTS, Finding
+from fleet.ssh.client import Client, Link, tunnel_command
+
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
+
+# One line with no backslash or '!', so that fish and tcsh pass it on too. The key comes on stdin.
+_INSTALL = (
+    "cd && umask 077 && read -r type key comment && d=.ssh && "
+    "{ [ -f /etc/openwrt_release ] && [ `id -u` = 0 ] && d=/etc/dropbear; f=$d/authorized_keys; } && "
+    "mkdir -p $d && touch $f && chmod 700 $d && chmod 600 $f && "
+    '{ grep -v "^[[:space:]]*#" $f | grep -qF "$type $key" || '
+    '{ [ -z "`tail -c 1 $f`" ] || echo >> $f; printf "%s" "$type $key $comment" >> $f && echo >> $f; }; } && '
+    "{ restorecon -F $d $f >/dev/null 2>&1; true; }"
+)
+_RSA = ("rsa-sha2-512", "rsa-sha2-256")
+
+
+def install_key(
+    client: Client, link: Link, host_key: tuple[str, str], password: str, public_key: str, timeout: float
+) -> Finding | None:
+    """The password goes only to a server that shows `host_key`, the type and fingerprint that the user confirmed."""
+    try:
+        with paramiko.Transport(_open(client, link, timeout)) as transport:
+            kind, fingerprint = host_key
+            plain = kind.replace("-cert-v01@openssh.com", "")
+            transport.get_security_options().key_types = _RSA if plain == "ssh-rsa" else (plain,)
+            transport.start_client(timeout=timeout)
+            if transport.get_remote_server_key().fingerprint != fingerprint:
+                detail = (
+                    f"{link.target} now shows another key than the one you confirmed. "
+                    "It did not get the password."
+                )
+                return Finding("host_key_changed", detail, "Find out why before you try again.")
+            transport.auth_timeout = max(timeout, 15)  # PAM takes its time over a wrong password
+            if transport.auth_password(link.settings.user, password):
+                raise paramiko.BadAuthenticationType("more is needed", ["a password and a second step"])
+            return _append(transport, link, public_key, timeout)
+    except paramiko.BadAuthenticationType as error:
+        detail = f"{link.target} takes no password alone (it wants: {', '.join(error.allowed_types)})."
+        return Finding("auth_denied", detail, f"Add this line to ~/.ssh/authorized_keys there: {public_key}")
+    except paramiko.AuthenticationException:
+        fix = f"Check the user and the password, then: fleet enroll {HOSTS}"
+        return Finding("auth_denied", f"{link.target} refused the password. It was tried once.", fix)
+    except (paramiko.SSHException, OSError, EOFError, ValueError) as error:
+        detail = f"The password login to {link.target} broke off: {error or type(error).__name__}"
+        return Finding("ssh_error", detail, f"Add this line to ~/.ssh/authorized_keys there: {public_key}")
+
+
+def _open(client: Client, link: Link, timeout: float) -> socket.socket | paramiko.ProxyCommand:
+    settings = link.settings
+    command = (
+        tunnel_command(shlex.quote(client.command[0]), link.via.socket) if link.via else settings.proxycommand
+    )
+    if settings.proxyjump and not link.via:
+        raise ValueError("its ProxyJump has a % token, which only ssh itself can follow")
+    if not command:
+        return socket.create_connection((settings.hostname, settings.port), timeout)
+    tokens = {"h": settings.hostname, "p": str(settings.port), "r": settings.user, "n": link.route.address}
+    for token, value in tokens.items():
+        command = "%%".join(part.replace(f"%{token}", value) for part in command.split("%%"))
+    return paramiko.ProxyCommand(shlex.join(["/bin/sh", "-c", "exec " + command.replace("%%", "%")]))
+
+
+def _append(transport: paramiko.Transport, link: Link, public_key: str, timeout: float) -> Finding | None:
+    channel = transport.open_session(timeout=timeout)
+    channel.settimeout(timeout)
+    channel.set_combine_stderr(True)
+    channel.exec_command(f"sh -c '{_INSTALL}'")
+    channel.sendall(public_key.encode() + b"\n")
+    channel.shutdown_write()
+    said = channel.makefile("rb").read(4096).decode(errors="replace").strip()
+    if channel.status_event.wait(timeout) and channel.recv_exit_status() == 0:
+        return None
+    fix = f"Add this line to ~/.ssh/authorized_keys there: {public_key}"
+    return Finding(
+        "ssh_error",
+        f"The password worked, but the key could not be added on {link.target}: {said[-200:]}",
+        fix,
+    )

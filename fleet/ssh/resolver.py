@@ -1,0 +1,108 @@
+"""Ask `ssh -G` what a set of options comes to, and remember while the config files stay the same."""
+
+import contextlib
+import json
+import os
+import subprocess
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fleet import files
+from fleet.errors import FleetError
+from fleet.ssh.user_config import UserConfig
+
+_CACHE_LIMIT = 50_000
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+
+
+class Resolved(NamedTuple):
+    checksum: int  # of all settings
+    hostname: str
+    user: str
+    port: int
+    proxyjump: str
+    proxycommand: str
+    hostkeyalias: str
+    stricthostkeychecking: str
+    userknownhostsfile: str
+    identityfile: list[str]
+    sendenv: list[str]
+
+
+class Unresolvable(FleetError):
+    """ssh is missing, or rejects the options or the user's config."""
+
+
+def cksum(content: bytes) -> int:
+    """POSIX cksum, the one digest that a shell script can count on. It is zlib's CRC with mirrored bits."""
+    length = len(content).to_bytes((len(content).bit_length() + 7) // 8, "little")
+    return int(f"{zlib.crc32((content + length).translate(_MIRRORED), 0xFFFFFFFF):032b}"[::-1], 2)
+
+
+class Resolver:
+    def __init__(self, command: list[str], config: UserConfig, cache: Path | None) -> None:
+        self._command = command
+        self._cache = None if config.volatile else cache
+        program = os.stat(command[0])
+        self._stamp = ascii(
+            (command, program.st_mtime_ns, program.st_size, config.fingerprint, Path.home(), Resolved._fields)
+        )
+        self._known: dict[str, Resolved] = {}
+        self._rejected: dict[str, str] = {}
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            stamp, entries = json.loads(self._cache.read_bytes()) if self._cache else ("", {})
+            if stamp == self._stamp and len(entries) < _CACHE_LIMIT:
+                self._known = {key: Resolved(*entry) for key, entry in entries.items()}
+
+    def get(self, arguments: Sequence[str]) -> Resolved:
+        key = "\0".join(arguments)
+        if key not in self._known:
+            self.prefetch([arguments])
+        if key in self._rejected:
+            fix = "Mend the option that ssh names, in the inventory's ssh table or in your ssh config."
+            raise Unresolvable(f"ssh rejects its settings: {self._rejected[key]}", fix)
+        return self._known[key]
+
+    def prefetch(self, many: Iterable[Sequence[str]]) -> None:
+        keys = {"\0".join(arguments) for arguments in many}
+        wanted = [key for key in keys if key not in self._known and key not in self._rejected]
+        if not wanted:
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(min(16, 2 * (os.cpu_count() or 1)))
+        try:
+            list(pool.map(self._ask, wanted))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if self._cache:
+            with contextlib.suppress(OSError):
+                files.replace(self._cache, json.dumps([self._stamp, self._known]).encode(), durable=False)
+
+    def _ask(self, key: str) -> None:
+        result = subprocess.run(
+            [*self._command, "-G", *key.split("\0")],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+        )
+        if result.returncode:
+            self._rejected[key] = "; ".join(result.stderr.decode(errors="replace").strip().splitlines())
+            return
+        pairs = [line.partition(" ")[::2] for line in os.fsdecode(result.stdout).splitlines()]
+        single = dict(pairs)
+        self._known[key] = Resolved(
+            cksum(result.stdout),
+            single["hostname"],
+            single["user"],
+            int(single["port"]),
+            single.get("proxyjump", ""),
+            single.get("proxycommand", ""),
+            single.get("hostkeyalias", ""),
+            single["stricthostkeychecking"],
+            single.get("userknownhostsfile", ""),
+            [value for name, value in pairs if name == "identityfile"],
+            [value for name, value in pairs if name == "sendenv"],
+        )

@@ -1,0 +1,115 @@
+"""The outline of an ssh config: its files and Host lines. What it means is left to `ssh -G`."""
+
+import fnmatch
+import glob
+import hashlib
+import os
+import re
+import shlex
+from functools import cached_property
+from pathlib import Path
+
+_LINE = re.compile(
+    r"^[ \t]*(host|match|include|canonicalizehostname)[ \t=]+(.*)", re.IGNORECASE | re.MULTILINE
+)
+_INCLUDE_DEPTH = 16  # OpenSSH's own limit
+_SYSTEM = Path("/etc/ssh/ssh_config")
+
+_FORCED = """\
+BatchMode yes
+RemoteCommand none
+RequestTTY no
+SessionType default
+StdinNull no
+ForkAfterAuthentication no
+PermitLocalCommand no
+ClearAllForwardings yes
+"""
+_FALLBACKS = """\
+  StrictHostKeyChecking accept-new
+  ConnectTimeout 10
+  ServerAliveInterval 15
+  ServerAliveCountMax 3
+"""
+
+
+class UserConfig:
+    def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
+        self.host_lines: list[list[str]] = []
+        self.conditional = False  # more than Host lines decides what applies
+        self.volatile = False  # the same files can resolve differently next time
+        self._two_passes = False
+        self._content = hashlib.sha256()
+        for path in paths:
+            self._scan(path, _SYSTEM.parent if path == _SYSTEM else Path.home() / ".ssh", ())
+
+    @classmethod
+    def of_user(cls) -> "UserConfig":
+        """The user's and the system's config, or $FLEET_SSH_CONFIG alone, as with `ssh -F`."""
+        named = os.environ.get("FLEET_SSH_CONFIG")
+        return cls([Path(named).absolute()] if named else [Path.home() / ".ssh" / "config", _SYSTEM])
+
+    @property
+    def fingerprint(self) -> str:
+        return self._content.hexdigest()
+
+    @cached_property
+    def wrapper(self) -> str:
+        """A config for `ssh -F`: what unattended commands need, the user's own files, then fallbacks."""
+        includes = "".join(f'Include "{glob.escape(str(path))}"\n' for path in self.paths)
+        # `Match final` would add a second pass to a config that has none, and so change its meaning.
+        last = "Match final all" if self._two_passes else "Host *"
+        return (
+            f"# Written by fleet. The first value of an option wins.\n{_FORCED}{includes}{last}\n{_FALLBACKS}"
+        )
+
+    def singles_out(self, address: str) -> bool:
+        """Whether this address may resolve differently from one that the config never mentions."""
+        names, globs = self._patterns
+        return self.conditional or address.lower() in names or bool(globs.match(address.lower()))
+
+    @cached_property
+    def _patterns(self) -> tuple[set[str], re.Pattern[str]]:
+        patterns = {word.lstrip("!").lower() for line in self.host_lines for word in line} - {"*"}
+        globs = [
+            fnmatch.translate(word.replace("[", "[[]")) for word in patterns if "*" in word or "?" in word
+        ]
+        return patterns, re.compile("|".join(globs) or "(?!)")
+
+    def _scan(self, path: Path, base: Path, parents: tuple[Path, ...]) -> None:
+        try:
+            content = path.read_bytes()
+            status = path.stat()
+        except OSError:
+            return  # ssh itself skips or reports it
+        self._content.update(ascii((str(path), status.st_mode, status.st_uid)).encode() + content)
+        text = content.decode("utf-8-sig", "replace")
+        self.volatile |= "${" in text
+        for keyword, rest in _LINE.findall(text):
+            words = _words(rest)
+            match keyword.lower():
+                case "host":
+                    self.host_lines.append(words)
+                case "match":
+                    criteria = {word.lower().lstrip("!").partition("=")[0] for word in words}
+                    self._two_passes |= "final" in criteria
+                    self.conditional |= bool(criteria - {"all", "final"}) or self._two_passes
+                    self.volatile |= bool(criteria & {"exec", "localnetwork"})
+                case "canonicalizehostname" if rest.strip().lower() not in ("no", "false"):
+                    self.conditional = self.volatile = self._two_passes = True
+                case "include" if len(parents) < _INCLUDE_DEPTH and path not in parents:
+                    if "%" in rest or "${" in rest:
+                        self.conditional = self.volatile = True
+                    for word in words:
+                        pattern = os.path.join(glob.escape(str(base)), os.path.expanduser(word))
+                        for included in sorted(glob.glob(pattern)):
+                            self._scan(Path(included), base, (*parents, path))
+
+
+def _words(text: str) -> list[str]:
+    text = re.sub(r"(^|\s)#.*", "", text)
+    try:
+        return shlex.split(text) if re.search(r"[\"'\\]", text) else text.split()
+    except ValueError:
+        return text.split()

@@ -1,0 +1,1 @@
+"""Make profiles match the inventory: observe, decide, and only then write."""

@@ -1,0 +1,78 @@
+"""Profiles whose host has left the inventory."""
+
+import itertools
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from fleet import files
+from fleet.findings import warning
+from fleet.hermes.home import Home
+from fleet.sync.change import Change, Edit, Plan, outcome
+from fleet.sync.ownership import Ownership
+from fleet.sync.record import RECORD
+from fleet.sync.snapshot import Snapshot
+from fleet.workspace import Workspace
+
+
+def plan_orphans(workspace: Workspace, ownership: Ownership, prune: bool) -> list[Plan]:
+    hosts = workspace.inventory.hosts
+    moving = {
+        host.renamed_from
+        for host in hosts.values()
+        if host.settings.profile and host.name not in ownership.folders
+    }
+    plans = []
+    for name, record in ownership.strays.items():
+        # Under another name, it is a clone or a rename that the user made with Hermes.
+        if name in moving or record.name != name:
+            continue
+        if not record.made:
+            detail = "No longer in the inventory. fleet did not make this profile, so it never prunes it."
+            plans.append(
+                outcome(
+                    name,
+                    "orphaned",
+                    warning(
+                        "orphaned",
+                        detail,
+                        f"To stop tracking it: rm {files.tilde(workspace.home.profile(name) / RECORD)}",
+                    ),
+                )
+            )
+        elif prune:
+            aside = _place_aside(workspace.home, name)
+            plan = outcome(name, "pruned", change=Change(name, "prune", aside, workspace.home.profile(name)))
+            plan.report.facts["moved_to"] = str(aside)
+            plans.append(plan)
+        else:
+            finding = warning(
+                "orphaned",
+                "No longer in the inventory. The profile stays.",
+                "To move it aside: fleet sync --prune",
+            )
+            plans.append(outcome(name, "orphaned", finding))
+    return plans
+
+
+def follow_moved_inventory(workspace: Workspace, ownership: Ownership, planned: set[str]) -> list[Change]:
+    """Name the inventory's new path in the records that this sync does not otherwise write."""
+    changes = []
+    for name in sorted(ownership.folders - planned):
+        record = ownership.record_of(name)
+        if record and record.inventory != workspace.identity and ownership.is_ours(record):
+            snapshot = Snapshot(workspace.home.profile(name))
+            edit = Edit(
+                snapshot.content(RECORD),
+                replace(record, inventory=workspace.identity).to_bytes(),
+                files.PRIVATE,
+            )
+            changes.append(Change(name, "update", snapshot.folder, edits={RECORD: edit}))
+    return changes
+
+
+def _place_aside(home: Home, name: str) -> Path:
+    stem = home.root / "fleet" / "pruned" / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    places = (Path(f"{stem}-{number}") if number else stem for number in itertools.count())
+    return next(place for place in places if not os.path.lexists(place))

@@ -1,0 +1,238 @@
+"""Plan one host's profile."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from fleet import files
+from fleet.errors import FleetError
+from fleet.findings import HOSTS, Finding, warning
+from fleet.hermes.endpoints import entry_url
+from fleet.hermes.env_file import LAUNCHER_KEY
+from fleet.hermes.home import CONFIG, ENV
+from fleet.hermes.secrets import MASK, masked
+from fleet.hermes.target import MACHINE_KEYS, TWINS, Target, stated
+from fleet.hermes.wanted import HINT, HINT_START, Want, Wanted, Wants, launcher_path
+from fleet.hermes.yaml_write import render
+from fleet.inventory.model import Host, dotted
+from fleet.ssh.client import LAUNCHER_FOLDER
+from fleet.ssh.launcher import launcher_files
+from fleet.sync.change import Change, Edit, Plan, outcome
+from fleet.sync.merge import Merge, merge
+from fleet.sync.ownership import Claim, Ownership, birthmark
+from fleet.sync.record import RECORD, Record, Written, digest, union
+from fleet.sync.snapshot import Links, Snapshot
+from fleet.trees import MISSING, KeyPath, Tree, lookup, table, with_value
+from fleet.workspace import Workspace
+
+_CONFIG_TARGET = frozenset(("terminal", key) for key in MACHINE_KEYS)
+_ENV_TARGET = frozenset((TWINS[key],) for key in MACHINE_KEYS)
+_FORCE = f"fleet sync --force {HOSTS}"
+
+
+class Planner:
+    def __init__(self, workspace: Workspace, force: bool = False) -> None:
+        self._workspace = workspace
+        self._force = force
+        self._links = Links(workspace.home)
+        self._wanted = Wanted(workspace.home)
+        self.ownership = Ownership(workspace)
+        self.without_model: set[str] = set()
+        if any(text in str(workspace.home.root) for text in (":", "${", "\n")):
+            message = f"{workspace.home.root} cannot go on PATH, because it holds ':', '${{' or a newline."
+            raise FleetError(message, "Move Hermes's folder, and set HERMES_HOME.")
+
+    def plan(self, host: Host, target: Target) -> Plan:
+        self._wanted.shared(host)  # a broken default profile ends the run; it is not this host's failure
+        try:
+            claim = self.ownership.claim(host, target)
+            if claim.objection and not self._force and claim.owner is None:
+                return outcome(host.name, "conflict", claim.objection)
+            self._links.refuse_shared(claim.snapshot.folder)
+            plan = self._plan(host, target, claim)
+        except FleetError as error:
+            return outcome(host.name, "conflict", Finding("conflict", error.message, error.fix))
+        except OSError as error:
+            finding = Finding(
+                "conflict", f"Cannot read {error.filename}: {error.strerror}.", "Check its owner and mode."
+            )
+            return outcome(host.name, "conflict", finding)
+        if claim.objection and not self._force:
+            # A copy of the owning inventory may use the profile, but not change it.
+            return (
+                replace(plan, change=None)
+                if plan.action == "unchanged"
+                else outcome(host.name, "conflict", claim.objection)
+            )
+        return plan
+
+    def _plan(self, host: Host, target: Target, claim: Claim) -> Plan:
+        snapshot, folder = claim.snapshot, self._workspace.home.profile(host.name)
+        record = (snapshot.record if claim.exists else None) or self._first_record(claim)
+        if not (claim.adopting or self._force) and (edits := _target_edits(snapshot, target, record)):
+            detail = f"The target was edited by hand ({'; '.join(edits)}). The profile is untouched."
+            fix = f"Put that in the inventory, or restore the inventory's target: {_FORCE}"
+            return outcome(host.name, "conflict", Finding("profile_drift", detail, fix))
+
+        config_wants = _without_strangers(self._wanted.config(host, target), snapshot.config, record)
+        own_config, own_env = _with_twins(snapshot, config_wants, record)
+        config = merge(own_config, config_wants, record.config, self._force, _CONFIG_TARGET)
+        if not config.result.get("model"):
+            self.without_model.add(host.name)
+        env_wants, findings = self._wanted.env(host, target, config.result, own_env)
+        env_wants[LAUNCHER_KEY,] = Want(launcher_path(folder), True)
+        env = merge(own_env, env_wants, record.env, self._force, _ENV_TARGET | {(LAUNCHER_KEY,)})
+
+        made = record.made and (claim.objection is None or claim.owner is not None or not claim.exists)
+        made = made and not (claim.adopting and record.name != snapshot.folder.name)
+        new_record = Record(host.name, self._workspace.identity, made, config.written, env.written)
+        change = Change(host.name, "update" if claim.exists else "create", folder)
+        change.source = snapshot.folder if snapshot.folder != folder else None
+        change.edits = self._edits(claim, target, config.result, env.result, new_record)
+        if (tombstone := files.read_bytes(self._workspace.home.tombstone(host.name))) is not None:
+            change.tombstone = Edit(tombstone, None, files.PRIVATE)
+        if claim.exists and not change.is_bookkeeping:
+            pending = (union(part.replaced, part.written) for part in (config, env))
+            change.interim_record = Record(host.name, new_record.inventory, made, *pending).to_bytes()
+
+        findings += _merge_findings(CONFIG, config) + _merge_findings(ENV, env)
+        action = "created" if not claim.exists else "unchanged" if change.is_bookkeeping else "updated"
+        plan = outcome(host.name, "conflict" if config.conflicts or env.conflicts else action, *findings)
+        plan.change = change if change.edits or not change.is_bookkeeping else None
+        plan.directories = stated(config.result, env.result)["cwd"]
+        plan.report.facts["changes"] = _describe(change, config, env, env_wants)
+        return plan
+
+    def _first_record(self, claim: Claim) -> Record:
+        snapshot = claim.snapshot
+        name = snapshot.folder.name
+        made = not claim.exists or birthmark(name).strip().encode() in (snapshot.content(ENV) or b"")
+        # A clone, or a profile whose record is lost, still has a hint that fleet wrote.
+        hint = lookup(snapshot.config, HINT)
+        written: Written = {HINT: (digest(hint),)} if str(hint).startswith(HINT_START) and not made else {}
+        return Record(name, self._workspace.identity, made, written)
+
+    def _edits(
+        self, claim: Claim, target: Target, config: Tree, env: Tree, record: Record
+    ) -> dict[str, Edit]:
+        """In the order of writing: what .env points at comes before .env, and the record last."""
+        snapshot, (user, port, _) = claim.snapshot, target.account
+        launcher = launcher_files(self._workspace.client, target.route, target.host, user, port)
+        wanted = {f"{LAUNCHER_FOLDER}/{name}": file for name, file in launcher.items()}
+        if not claim.exists:
+            wanted[ENV] = ((birthmark(record.name) + snapshot.env.edited(env)).encode(), files.PRIVATE)
+            wanted[CONFIG] = (render(config).encode(), files.PRIVATE)
+            wanted[RECORD] = (record.to_bytes(), files.PRIVATE)
+            return {name: Edit(None, *file) for name, file in wanted.items()}
+        # A BOM would hide .env's first variable from some versions of python-dotenv.
+        wanted[ENV] = (snapshot.env.edited(env).encode(), files.PRIVATE)
+        if config is not snapshot.config:
+            wanted[CONFIG] = (snapshot.config_holding(config), snapshot.mode(CONFIG) or files.PRIVATE)
+        wanted[RECORD] = (record.to_bytes(), files.PRIVATE)
+        return {
+            name: Edit(snapshot.content(name), content, mode)
+            for name, (content, mode) in wanted.items()
+            if snapshot.content(name) != content or _wrong_mode(name, snapshot.mode(name) or 0, mode)
+        }
+
+
+def _wrong_mode(name: str, found: int, wanted: int) -> bool:
+    return bool(found & 0o077) if name == ENV else bool(wanted & ~found & 0o100)
+
+
+def _target_edits(snapshot: Snapshot, target: Target, record: Record) -> list[str]:
+    edits = []
+    for key, wanted in target.machine().items():
+        for file, tree, written, path in (
+            (CONFIG, snapshot.config, record.config, ("terminal", key)),
+            (ENV, snapshot.env.values, record.env, (TWINS[key],)),
+        ):
+            value = lookup(tree, path, None)
+            if value is not None and str(value) != str(wanted) and digest(value) not in written.get(path, ()):
+                edits.append(f"{file} has {dotted(path)} = {_shown(value, path)}, not {_shown(wanted, path)}")
+    return edits
+
+
+def _without_strangers(wants: Wants, config: Tree, record: Record) -> Wants:
+    """Leave out the default profile's provider where the user has another of that name: its key is not theirs."""
+    for name, entry in table(config.get("providers")).items():
+        keys = [key for key in wants if key[:2] == ("providers", name)]
+        followed = {key[-1]: wants[key].value for key in keys if not wants[key].firm}
+        if (
+            entry_url(entry) not in ("", entry_url(followed))
+            and entry_url(followed)
+            and not record.config.keys() & keys
+        ):
+            wants = {key: want for key, want in wants.items() if key not in keys or want.firm}
+    return wants
+
+
+def _with_twins(snapshot: Snapshot, wants: Wants, record: Record) -> tuple[Tree, Tree]:
+    """Copy the user's own cwd or timeout into the file that lacks it, where fleet's default would outrank it."""
+    config, env = snapshot.config, dict(snapshot.env.values)
+    for key in ("cwd", "timeout"):
+        path, twin = ("terminal", key), TWINS[key]
+        if path in record.config or (twin,) in record.env:
+            continue
+        in_config, in_env = stated(config, {})[key], stated({}, env)[key]
+        own: Any = (
+            wants[path].value if wants[path].firm else next(iter(in_env or in_config), wants[path].value)
+        )
+        if not in_config and (in_env or lookup(config, path) is not MISSING):
+            config = with_value(config, path, int(own) if key == "timeout" and str(own).isdecimal() else own)
+        if not in_env and (in_config or twin in env):
+            env[twin] = str(own)
+    return config, env
+
+
+def _merge_findings(file: str, result: Merge) -> list[Finding]:
+    findings = [
+        Finding(
+            "conflict",
+            f"{dotted(key)} in {file} holds your own value, and fleet has a different one for it. "
+            "Yours stays.",
+            f"Put your value in the inventory, or take fleet's: {_FORCE}",
+        )
+        for key in result.conflicts
+    ]
+    if result.kept:
+        detail = f"Your edit to {', '.join(map(dotted, result.kept))} in {file} stays."
+        findings.append(
+            warning("edit_kept", detail, "To follow the inventory again, delete the key and sync.")
+        )
+    return findings
+
+
+def _describe(change: Change, config: Merge, env: Merge, env_wants: Wants) -> list[dict[str, str | None]]:
+    """Each change as text that is safe to show."""
+    rows = [
+        (CONFIG, dotted(key), _shown(old, key), _shown(new, key))
+        for key, (old, new) in config.changes.items()
+    ]
+    for key, (old, new) in env.changes.items():
+        plain = key in env_wants and not env_wants[key].secret
+        # What the user put in .env may be a secret under any name.
+        old_is_plain = key[0] in (*TWINS.values(), LAUNCHER_KEY)
+        shown = [
+            _shown(value, key) if safe or value is MISSING else MASK
+            for value, safe in ((old, old_is_plain), (new, plain))
+        ]
+        rows.append((ENV, key[0].strip("'"), shown[0], shown[1]))
+    if change.source:
+        rows.insert(0, ("profile", "name", change.source.name, change.name))
+    if change.kind == "update":
+        described = {RECORD, *(row[0] for row in rows)}
+        rows += [
+            (name, "", None, "mode 0600" if name == ENV and edit.before == edit.after else "rewritten")
+            for name, edit in change.edits.items()
+            if name not in described
+        ]
+        rows += [("profile", "hidden by Hermes", "true", None)] if change.tombstone else []
+    return [dict(zip(("file", "key", "old", "new"), row, strict=True)) for row in rows]
+
+
+def _shown(value: Any, key: KeyPath) -> str | None:
+    if value is MISSING:
+        return None
+    safe = value if key in _ENV_TARGET else masked(value, key)
+    return json.dumps(safe, ensure_ascii=False, default=str, skipkeys=True)

@@ -1,0 +1,97 @@
+"""A profile's files as they are on disk."""
+
+import os
+import stat
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from fleet import files
+from fleet.errors import FleetError
+from fleet.hermes.env_file import EnvFile
+from fleet.hermes.home import CONFIG, ENV, Home
+from fleet.hermes.yaml_edit import edited
+from fleet.hermes.yaml_read import parse_config
+from fleet.sync.record import RECORD, Record, parse_record
+from fleet.trees import Tree
+
+_BOM = b"\xef\xbb\xbf"
+
+
+class Snapshot:
+    def __init__(self, folder: Path, contents: dict[str, bytes | None] | None = None) -> None:
+        """Files named in `contents` are taken from there; the rest are read once, when needed."""
+        self.folder = folder
+        self._contents = contents or {}
+
+    def content(self, name: str) -> bytes | None:
+        if name not in self._contents:
+            self._contents[name] = files.read_bytes(f"{self.folder}/{name}")
+        return self._contents[name]
+
+    def mode(self, name: str) -> int | None:
+        return None if self.content(name) is None else stat.S_IMODE(os.stat(f"{self.folder}/{name}").st_mode)
+
+    def _text(self, name: str) -> str:
+        return files.decode(self.content(name) or b"", f"{self.folder}/{name}")
+
+    @cached_property
+    def config(self) -> Tree:
+        return parse_config(self._text(CONFIG), f"{self.folder}/{CONFIG}", unique_keys=True)
+
+    @cached_property
+    def env(self) -> EnvFile:
+        env = EnvFile(self._text(ENV))
+        if env.broken_line:
+            message = (
+                f"{self.folder}/{ENV}, line {env.broken_line}: a quote is not closed, or text follows it."
+            )
+            raise FleetError(message, "Mend that line; fleet leaves the file alone until then.")
+        return env
+
+    @cached_property
+    def record(self) -> Record | None:
+        return parse_record(self.content(RECORD), self.folder)
+
+    def config_holding(self, data: Tree) -> bytes:
+        bom = _BOM if (self.content(CONFIG) or b"").startswith(_BOM) else b""
+        return bom + edited(self._text(CONFIG), self.config, data, f"{self.folder}/{CONFIG}").encode()
+
+
+class Links:
+    """Which profiles' files are one file. Writing such a file would point another profile at this host."""
+
+    def __init__(self, home: Home) -> None:
+        self._users: dict[tuple[int, int], list[tuple[str, bool]]] = defaultdict(list)
+        for name in ("", *home.profile_names()):
+            folder = f"{home.profiles}/{name}" if name else str(home.root)
+            for file in (CONFIG, ENV):
+                try:
+                    status = os.stat(f"{folder}/{file}")
+                except OSError:
+                    continue
+                self._users[status.st_dev, status.st_ino].append((f"{folder}/{file}", not name))
+        self._shared = {path: users for users in self._users.values() if len(users) > 1 for path, _ in users}
+
+    def refuse_shared(self, folder: Path) -> None:
+        for file in (CONFIG, ENV):
+            path = f"{folder}/{file}"
+            users = self._shared.get(path, [])
+            others = [other for other, _ in users if other != path]
+            is_link = os.path.islink(path)
+            if is_link and not os.path.exists(path):
+                raise FleetError(
+                    f"{path} is a link to {os.readlink(path)}, which does not exist.",
+                    "Mend or remove the link.",
+                )
+            # The profile that really holds the file carries on, unless the default profile links to it.
+            if others and (
+                is_link
+                or folder.is_symlink()
+                or os.stat(path).st_nlink > 1
+                or any(default for _, default in users)
+            ):
+                message = f"{path} is the same file as {others[0]}, which belongs to another profile."
+                raise FleetError(
+                    message, "Give each profile a file of its own: replace the link with a copy."
+                )
