@@ -62,7 +62,8 @@ class Server:
             "SHELL": "/bin/sh",
             "PATH": f"{self.folder}/bin:{os.environ.get('PATH', os.defpath)}",
         }
-        session.stdout.write(self.greeting.encode())
+        with contextlib.suppress(OSError):  # the client may have left already
+            session.stdout.write(self.greeting.encode())
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_shell(
             session.command or "sh", pipe, pipe, pipe, cwd=self.home, env=environment, start_new_session=True

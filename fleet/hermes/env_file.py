@@ -12,6 +12,12 @@ from dotenv.parser import parse_stream
 # which would not expand ${PATH}, takes it for another variable.
 LAUNCHER_KEY = "'PATH'"
 
+_BINDING = re.compile(
+    r"""(?P<blank>\s*\n)? (?P<lead>[ \t]*(?:export[ \t]+)?) [^=]*
+    (?: =[ \t]* (?P<quoted>"(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*')? )? (?P<rest>.*)""",
+    re.DOTALL | re.VERBOSE,
+)
+
 logging.getLogger("dotenv").setLevel(logging.ERROR)
 
 
@@ -56,18 +62,14 @@ class EnvFile:
             if key is None or key not in changed:
                 pieces.append(source)
                 continue
-            parts = re.match(
-                r"(\s*\n)?([ \t]*(?:export[ \t]+)?)[^=]*(?:=[ \t]*(\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])*')?)?(.*)",
-                source,
-                re.DOTALL,
-            )
+            parts = _BINDING.match(source)
             assert parts is not None
-            pieces.append(parts[1] or "")
+            pieces.append(parts["blank"] or "")
             # Hermes's line reader would take a trailing comment for part of the value.
-            if comment := re.search(r"#.*" if parts[3] else r"(?<=\s)#.*", parts[4]):
+            if comment := re.search(r"#.*" if parts["quoted"] else r"(?<=\s)#.*", parts["rest"]):
                 pieces.append(comment[0].rstrip() + self._newline)
             if key in values and key != LAUNCHER_KEY:
-                pieces.append(parts[2] + line(key, values[key]) + self._newline)
+                pieces.append(parts["lead"] + line(key, values[key]) + self._newline)
                 appended.pop(key, None)
         text = "".join(pieces)
         if appended and text and not text.endswith("\n"):

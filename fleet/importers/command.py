@@ -18,7 +18,6 @@ from fleet.inventory.hosts import NAME, legal_name
 from fleet.inventory.load import parse
 from fleet.inventory.model import HOST_LIMIT, Host, Inventory, InventoryError
 from fleet.ssh.client import Client
-from fleet.ssh.resolver import Resolved
 from fleet.ssh.route import Route
 from fleet.trees import Tree
 from fleet.workspace import route_to
@@ -64,8 +63,9 @@ def add_hosts(path: Path, harvest: Harvest, home: Home, client: Client, dry_run:
     addition = (table_text("defaults", defaults) if defaults else "") + _hosts_text(tables)
     draft.parsed(text + "\n" + addition)
     if tables and not dry_run:
-        start = HEADER.encode() if content is None else content + b"\n" * (not content.endswith(b"\n"))
-        _write(path, start + addition.replace("\n", "\r\n" if b"\r\n" in start else "\n").encode())
+        start = HEADER.encode() if content is None else content
+        ending = ("" if start.endswith(b"\n") else "\n") + addition
+        _write(path, start + ending.replace("\n", "\r\n" if b"\r\n" in start else "\n").encode())
     return Imported(draft.reports, addition)
 
 
@@ -163,15 +163,12 @@ class _Draft:
                 meant = self._client.settings(route_to(alone))
                 table |= {"user": meant.user} if host.user not in (None, meant.user) else {}
                 table |= {"port": meant.port} if host.port not in (None, meant.port) else {}
-                own_keys = [key for key in meant.identityfile if key not in self._usual().identityfile]
+                own_keys = self._client.own_keys(meant)
                 table |= {"key": own_keys[0]} if host.settings.key != alone.settings.key and own_keys else {}
             if "jump" not in table and (
                 host.jumps or host.settings.ssh.get("proxycommand") != alone.settings.ssh.get("proxycommand")
             ):
                 table["jump"] = False
-
-    def _usual(self) -> Resolved:
-        return self._client.settings(Route("", "unmentioned.invalid"))
 
     def _machine(self, route: Route) -> object:
         link = self._client.link(route)

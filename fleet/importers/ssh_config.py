@@ -41,11 +41,9 @@ def harvest(client: Client, path: Path | None) -> Harvest:
         else:
             machines[machine] = route.name
             # In a file that ssh does not read, the alias would mean another machine, or none.
-            known = (
-                _machine(usual := client.settings(route)) == machine
-                and usual.identityfile == settings.identityfile
-            )
-            table = {"address": route.address} if known else _spelled_out(settings, usual)
+            usual, keys = client.settings(route), source.own_keys(settings)
+            known = _machine(usual) == machine and client.own_keys(usual) == keys
+            table = {"address": route.address} if known else _spelled_out(settings, keys)
             result.hosts.append(Found(route.name, table))
     return result
 
@@ -77,12 +75,12 @@ def _machine(settings: Resolved) -> object:
     return settings.hostname, settings.port, settings.user, settings.proxyjump, settings.proxycommand
 
 
-def _spelled_out(settings: Resolved, usual: Resolved) -> Tree:
+def _spelled_out(settings: Resolved, keys: list[str]) -> Tree:
     table: Tree = {"address": settings.hostname, "user": settings.user}
     if settings.port != 22:
         table["port"] = settings.port
-    if settings.identityfile != usual.identityfile and settings.identityfile:
-        table["key"] = settings.identityfile[0]
+    if keys:
+        table["key"] = keys[0]
     if settings.proxycommand:
         table["ssh"] = {"ProxyCommand": settings.proxycommand}
     if settings.proxyjump:

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import stat
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,8 @@ JUMP_DEPTH = 10
 _SOCKET_FOLDER_LIMIT = (
     40  # macOS allows 104 bytes for a socket's path; the name and ssh's suffix take the rest
 )
+# A master leaves the terminal by itself, but its tunnel would die with it. macOS has no setsid(1).
+_OFF_TERMINAL = (sys.executable, "-c", "import os, sys; os.setsid(); os.execv(sys.argv[1], sys.argv[1:])")
 _UNMENTIONED = "unmentioned.fleet.invalid"
 
 
@@ -128,6 +131,11 @@ class Client:
     def settings(self, route: Route) -> Resolved:
         return self._resolver.get(_question(route))
 
+    def own_keys(self, settings: Resolved) -> list[str]:
+        """The keys that the config names for this host, as against for every host."""
+        common = self.settings(Route("", _UNMENTIONED)).identityfile
+        return [key for key in settings.identityfile if key not in common]
+
     def link(self, route: Route, via: Link | None = None, depth: int = 0) -> Link:
         """Resolve every hop, those from a ProxyJump in the user's config too. The launcher does the same."""
         settings = self.settings(route)
@@ -152,12 +160,13 @@ class Client:
     def socket_stem(self, route: Route) -> str:
         return f"{self.socket_prefix(route.name)}{digest([_question(hop) for hop in route.hops], 10)}."
 
-    def login_command(self, link: Link, log: Path, first: list[str]) -> list[str]:
+    def login_command(self, link: Link, log: Path, first: list[str], on_terminal: bool) -> list[str]:
         """An ssh command up to its destination. Options in `first` outrank all others."""
         if link.settings.stricthostkeychecking == "false":  # "no" would accept a changed key
             first = [*first, "-o", "StrictHostKeyChecking=accept-new"]
         if link.via:
-            tunnel = tunnel_command(f"{shlex.quote(self.command[0])} -E {log}", link.via.socket)
+            program = shlex.join([*(_OFF_TERMINAL if on_terminal else ()), self.command[0], "-E", str(log)])
+            tunnel = tunnel_command(program, link.via.socket)
             first = [*first, "-o", f"ProxyCommand={tunnel}"]
         return [*self.command, "-E", str(log), *first, *link.route.arguments()]
 

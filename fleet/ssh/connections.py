@@ -51,6 +51,7 @@ class Connections:
         self._servers: dict[object, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(_AT_ONE_SERVER)
         )
+        self._told: set[str] = set()
         self._dead_servers: dict[object, Finding] = {}
 
     async def __aenter__(self) -> "Connections":
@@ -148,8 +149,8 @@ class Connections:
                     del tasks[socket]
 
     def new_keys(self, link: Link) -> list[Finding]:
-        """A warning for each host key on this route that was seen for the first time."""
-        findings = self.new_keys(link.via) if link.via else []
+        """A warning for each new host key on this route. A jump host's is given once, not for every host."""
+        findings = self.new_keys(link.via) if link.via and link.via.socket not in self._told else []
         task = self._renewed.get(link.socket)
         login = task.result() if task and task.done() and not task.cancelled() else None
         if login and login.key_is_new and login.host_key and link.settings.userknownhostsfile != os.devnull:
@@ -158,6 +159,7 @@ class Connections:
                 "Compare it, on the host's own console, with: "
                 "ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub"
             )
+            self._told.add(link.socket)
             findings.append(warning("host_key_new", detail, fix))
         return findings
 

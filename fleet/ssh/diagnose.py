@@ -90,7 +90,11 @@ def diagnose(link: Link, log: str) -> Finding:
         return _denied(link, log, said, lines[-1])
     for cause, pattern, fix in _NETWORK:
         if line := next((line for line in lines if re.search(pattern, line)), None):
+            line = line.replace("open failed: ", f"from {link.via.route.name}: ") if link.via else line
             return Finding(cause, line if line.startswith("ssh:") else f"{link.target}: {line}", fix)
+    if link.via and lines[-1:] and lines[-1].startswith("open failed"):
+        detail = f"The jump host {link.via.route.name} will not forward to {link.endpoint}."
+        return Finding("jump_failed", detail, "Check AllowTcpForwarding and PermitOpen in its sshd_config.")
     fix = f"See what ssh says in full: fleet check -v {HOSTS}"
     if "kex_exchange_identification" in said or said.startswith(
         ("Connection closed by", "Connection reset by")

@@ -17,6 +17,7 @@ from fleet.ssh.diagnose import LOG_OPTIONS, diagnose, host_key, missing_key, tak
 from fleet.ssh.route import PERSIST_SECONDS
 
 HELD = ".held"
+_QUICK_REFUSAL = 8  # seconds; "No route to host" takes about 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,8 @@ async def is_held(link: Link) -> bool:
 
 
 async def close(socket: str) -> bool:
-    closed = await mux.request(socket, mux.TERMINATE) is not None
+    closed = await mux.master_pid(socket) is not None
+    await mux.request(socket, mux.TERMINATE)
     files.remove(socket)
     files.remove(socket + HELD)
     return closed
@@ -57,7 +59,7 @@ async def log_in(
     draft = f"{client.sockets}/new-{os.urandom(6).hex()}"
     log_path = Path(draft + ".log")
     command = [
-        *client.login_command(link, log_path, [*first, *LOG_OPTIONS]),
+        *client.login_command(link, log_path, [*first, *LOG_OPTIONS], on_terminal=hold),
         *("-o", f"ControlPersist={'yes' if hold else PERSIST_SECONDS}", "-o", "ControlMaster=yes"),
         *("-o", f"ConnectTimeout={math.ceil(timeout)}", "-o", f"BatchMode={'no' if hold else 'yes'}"),
         *("-S", draft, "-f", "-N", "--", link.route.address),
@@ -68,12 +70,12 @@ async def log_in(
         try:
             async with asyncio.timeout(None if hold else timeout):
                 exit_code = await run_process(command, on_terminal=hold)
-                seconds = time.monotonic() - start
-                if link.via and b"forwarding request failed" in log_path.read_bytes():
-                    await _why_no_tunnel(client, link, link.via, log_path)
         except TimeoutError:
             return Login(timed_out(link, timeout))
+        seconds = time.monotonic() - start
         log = log_path.read_text(errors="replace")
+        if link.via and "forwarding request failed" in log:
+            log += await _why_no_tunnel(link, link.via, seconds)
         shown, is_new = host_key(log), "Permanently added" in log
         if exit_code:
             return Login(diagnose(link, log), None, shown, is_new, takes_password=takes_password(log))
@@ -95,7 +97,15 @@ async def _take_over(draft: str, socket: str, hold: bool) -> None:
     os.replace(draft, socket)
 
 
-async def _why_no_tunnel(client: Client, link: Link, via: Link, log_path: Path) -> None:
-    """Add the jump host's reason to the log. A master passes it on only to a client in proxy mode."""
-    options = ["-F", os.devnull, "-E", str(log_path), "-S", via.socket, "-O", "proxy"]
-    await run_process([client.command[0], *options, "-W", link.endpoint, "jump"])
+async def _why_no_tunnel(link: Link, via: Link, first_try: float) -> str:
+    """The jump host's reason, as a line for the log. The host's sshd was never reached, so it counts nothing."""
+    if first_try > _QUICK_REFUSAL:
+        return "open failed: timed out\n"
+    settings = link.settings
+    asking = asyncio.create_task(
+        mux.forwarding_error(via.socket, settings.hostname, settings.port, 2 * _QUICK_REFUSAL)
+    )
+    try:
+        return f"open failed: {await asyncio.shield(asking) or 'no reason given'}\n"
+    finally:
+        await asking  # even on Ctrl-C: a master dies if its client leaves in the middle of this

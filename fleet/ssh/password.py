@@ -26,7 +26,7 @@ _RSA = ("rsa-sha2-512", "rsa-sha2-256")
 def install_key(
     client: Client, link: Link, host_key: tuple[str, str], password: str, public_key: str, timeout: float
 ) -> Finding | None:
-    """The password goes only to a server that shows `host_key`, the type and fingerprint that the user confirmed."""
+    """The password goes only to a server that shows `host_key`, which the user confirmed."""
     try:
         with paramiko.Transport(_open(client, link, timeout)) as transport:
             kind, fingerprint = host_key

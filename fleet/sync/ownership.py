@@ -56,7 +56,7 @@ class Ownership:
 
     @cached_property
     def earlier_paths(self) -> set[str]:
-        """Where this inventory used to be: a file that is gone, at least half of whose profiles match ours."""
+        """Where this inventory was: a file that is gone, at least half of whose profiles match ours."""
         records = {name: self.record_of(name) for name in self.folders}
         gone = {
             name: record.inventory

@@ -154,7 +154,7 @@ def _target_edits(snapshot: Snapshot, target: Target, record: Record) -> list[st
 
 
 def _without_strangers(wants: Wants, config: Tree, record: Record) -> Wants:
-    """Leave out the default profile's provider where the user has another of that name: its key is not theirs."""
+    """Leave out a followed provider, and so its key, where the user has another of that name."""
     for name, entry in table(config.get("providers")).items():
         keys = [key for key in wants if key[:2] == ("providers", name)]
         followed = {key[-1]: wants[key].value for key in keys if not wants[key].firm}
@@ -168,7 +168,7 @@ def _without_strangers(wants: Wants, config: Tree, record: Record) -> Wants:
 
 
 def _with_twins(snapshot: Snapshot, wants: Wants, record: Record) -> tuple[Tree, Tree]:
-    """Copy the user's own cwd or timeout into the file that lacks it, where fleet's default would outrank it."""
+    """Copy the user's own cwd or timeout to the file that lacks it, lest fleet's default outrank it."""
     config, env = snapshot.config, dict(snapshot.env.values)
     for key in ("cwd", "timeout"):
         path, twin = ("terminal", key), TWINS[key]

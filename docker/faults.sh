@@ -1,0 +1,39 @@
+#!/bin/sh
+# Accounts on which plain ssh works and Hermes does not, and some that only look broken.
+set -eu
+account() {
+    useradd --create-home --password '*' --shell "${2:-/bin/bash}" "$1"
+}
+
+account noisy && sed -i '1i echo "Welcome back"' /home/noisy/.bashrc
+account grumpy && sed -i '1i echo "nvm: command not found" >&2' /home/grumpy/.bashrc
+account fishy /usr/bin/fish
+account tcshy /usr/bin/tcsh
+account nologin /usr/sbin/nologin
+account nobash /bin/sh
+account busybox
+account readonly && chmod 555 /home/readonly
+account homeless && rm -r /home/homeless
+account resident
+install -d -o resident /home/resident/.hermes /home/resident/.hermes/skills /home/resident/.hermes/skills/backup
+install -o resident -m 644 /dev/null /home/resident/.hermes/config.yaml
+echo "the host's own skill" | install -o resident -m 644 /dev/stdin /home/resident/.hermes/skills/backup/SKILL.md
+account chatty && echo 'echo "A message from .profile"' >>/home/chatty/.profile
+account twostep
+
+mkdir /opt/busybox
+busybox --install -s /opt/busybox
+echo "Permission denied (publickey) to intruders. Connection refused to all others." >/etc/ssh/banner
+cat >>/etc/ssh/sshd_config <<'CONFIG'
+Match User nobash
+    SetEnv PATH=/opt/busybox
+Match User busybox
+    SetEnv PATH=/opt/busybox:/usr/bin:/bin
+Match User homeless
+    AuthorizedKeysFile /etc/ssh/homeless_keys
+Match User chatty
+    Banner /etc/ssh/banner
+Match User twostep
+    PasswordAuthentication yes
+    AuthenticationMethods publickey,password
+CONFIG

@@ -1,0 +1,148 @@
+"""The package as installed, its help and completion, the demo, and the way imports run."""
+
+import ast
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from fleet import __version__
+from fleet.cli.app import app
+from tests.support.bench import run
+from tests.support.tools import REAL_HOME, ROOT
+
+COMMANDS = [command.name for command in app.registered_commands]
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"ask", "enroll", "importers", "demo", "doctor", "run", "connect"},
+    {"check"},
+    {"sync"},
+    {"workspace"},
+    {"hermes"},
+    {"inventory", "ssh"},
+    {"files", "processes", "findings", "trees"},
+    {"errors", "__init__", "__version__"},
+]
+
+
+def test_imports_run_one_way_and_only_the_cli_prints():
+    depth = {name: index for index, layer in enumerate(LAYERS) for name in layer}
+    for path in (ROOT / "fleet").rglob("*.py"):
+        own = path.relative_to(ROOT / "fleet").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "fleet":
+                for used in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
+                    assert used == own or depth[used] > depth[own], f"{path} imports {used}"
+            assert own == "cli" or not (isinstance(node, ast.Name) and node.id in ("print", "typer")), path
+
+
+def test_list_loads_nothing_heavy(bench):
+    bench.declare("[hosts.a]")
+    loaded = {
+        line.split("|")[-1].strip()
+        for line in bench.fleet("list", env={"PYTHONPROFILEIMPORTTIME": "1"}).err.splitlines()
+    }
+    assert "tomllib" in loaded and not loaded & {
+        "rich",
+        "asyncio",
+        "yaml",
+        "asyncssh",
+        "paramiko",
+        "httpx",
+        "jinja2",
+    }
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_has_examples_and_fits_a_terminal(bench, command):
+    result = bench.fleet(*command.split(), "--help", env={"COLUMNS": "80"})
+    assert result.code == 0 and "Example" in result.out and max(map(len, result.out.splitlines())) <= 80
+
+
+def test_version(bench):
+    assert bench.fleet("--version").out == f"fleet {__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("", ["nas", "pi1", "pi2", "@k3s"]), ("@", ["@k3s"]), ("nas,p", ["nas,pi1", "nas,pi2"])],
+)
+def test_completion_offers_hosts_and_groups(bench, typed, offered):
+    bench.declare('[hosts.nas]\n[hosts."pi[1-2]"]\ngroups = ["k3s"]')
+    env = {"_FLEET_COMPLETE": "complete_bash", "COMP_WORDS": f"fleet check {typed}", "COMP_CWORD": "2"}
+    assert bench.fleet(env=env).out.split() == offered
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["list"],
+        ["list", "-i", "."],
+        ["check", "--timeout", "nan"],
+        ["ask", "question"],
+        ["import", "ansible"],
+    ],
+)
+def test_bad_usage_exits_2_with_a_message(bench, arguments):
+    result = bench.fleet(*arguments, env={"FLEET_DEBUG": ""})
+    assert (result.code, result.out) == (2, "") and "rror" in result.err
+
+
+def assert_demo_works(bench, *command):
+    result = run([*command, "demo"])
+    assert result.returncode == 0, result.stderr
+    assert (
+        "backend: ssh" in result.stdout
+        and "noisy_shell  oldbox" in result.stdout
+        and "4 ok, 1 failed" in result.stdout
+    )
+    lab = Path(result.stdout.partition("'PATH'=")[2].partition("/hermes")[0])
+    assert not lab.exists() and not (bench.home / ".ssh").exists() and not (bench.home / ".hermes").exists()
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_works_once_installed(bench, source):
+    uv, env = [sys.executable, "-m", "uv", "--quiet"], {"HOME": REAL_HOME, "UV_NATIVE_TLS": "1"}
+    copy = bench.folder / "source"
+    shutil.copytree(ROOT / "fleet", copy / "fleet", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    if source == "wheel":
+        run([*uv, "build", "--wheel", copy], env, check=True)
+        (package,) = (copy / "dist").glob("*.whl")
+    else:
+        run(
+            [
+                "sh",
+                "-c",
+                "git init && git add . && git -c user.name=t -c user.email=t@example.com commit -m t",
+            ],
+            cwd=copy,
+            check=True,
+        )
+        package = f"git+file://{copy}"
+    run([*uv, "venv", "--python", sys.executable, "env"], env, check=True)
+    run(
+        [*uv, "pip", "install", "--python", "env", "--constraint", ROOT / ".ci/constraints.txt", package],
+        env,
+        check=True,
+    )
+    shutil.rmtree(copy)
+    assert_demo_works(bench, bench.folder / "env/bin/fleet")
+
+
+def test_the_demo_can_keep_its_lab_up(bench):
+    demo = bench.spawn("demo", "--keep")
+    env = {}
+    for line in iter(demo.stdout.readline, "  hermes -p nas chat\n"):
+        assert line
+        if line.startswith("  export "):
+            env.update([line.split()[1].split("=")])
+    assert bench.json("run", "pi2", "--", "hostname", env=env).hosts["pi2"]["stdout"] == "pi2\n"
+    demo.send_signal(signal.SIGINT)
+    demo.communicate()
+    assert demo.returncode == 0 and not os.path.exists(env["HERMES_HOME"])

@@ -1,0 +1,204 @@
+import json
+import os
+import shutil
+import tomllib
+
+import pytest
+
+from tests.support import tools
+from tests.support.bench import run
+
+
+def written(bench):
+    return tomllib.loads(bench.inventory.read_text(encoding="utf-8-sig"))
+
+
+def targets(bench):
+    return {name: f"{h['user']}@{h['address']}:{h['port']}" for name, h in bench.json("list").hosts.items()}
+
+
+def skipped(result):
+    return {
+        name: host["findings"][0]["detail"]
+        for name, host in result.hosts.items()
+        if host["action"] == "skipped"
+    }
+
+
+def test_init_starts_an_inventory_and_never_overwrites_one(bench):
+    assert bench.fleet("init").code == 0 and bench.json("list").hosts == {}
+    assert bench.fleet("init", "other").code == 2
+    bench.inventory.unlink()
+    bench.fleet("init", "pi@nas.lan", "pi@[fd00::1]:2222")
+    assert targets(bench) == {"nas": "pi@nas.lan:22", "ip-fd00-1": "pi@fd00::1:2222"}
+
+
+def test_ssh_config_with_its_quirks(bench):
+    bench.write("home/.ssh/conf.d/10 home", 'Host=Pi4 "raspberry"\r\n  HostName=192.0.2.4\r\n')
+    bench.write("home/.ssh/inner", "Host inner\n HostName 192.0.2.9")
+    bench.configure_ssh("""
+        Include conf.d/*
+        host NAS nas.lan storage  # one machine
+          HostName 192.0.2.1
+        Host a b
+          HostName %h.lan
+        Host *.example !skip.example
+          User web
+        Host work
+          HostName github.com
+        Host 10.0.0.5 test db.lan db.example
+          Port 2200
+        Host *
+          Include inner
+    """)
+    assert (
+        "Would add" in bench.fleet("import", "ssh-config", "--dry-run").out and not bench.inventory.exists()
+    )
+    result = bench.json("import", "ssh-config")
+    assert {name: host["address"] for name, host in bench.json("list").hosts.items()} == {
+        "pi4": "Pi4",
+        "nas": "NAS",
+        "a": "a",
+        "b": "b",
+        "ip-10-0-0-5": "10.0.0.5",
+        "test-host": "test",
+        "db": "db.lan",
+        "db-example": "db.example",
+        "inner": "inner",
+    }
+    assert set(skipped(result)) == {"raspberry", "nas.lan", "storage", "*.example", "work"}
+    before = bench.inventory.read_bytes()
+    assert "added" not in bench.json("import", "ssh-config").actions.values()
+    assert bench.inventory.read_bytes() == before
+
+
+def test_an_existing_inventory_keeps_its_text_and_its_defaults_redirect_no_import(bench):
+    mine = b'\xef\xbb\xbf# mine\r\n[defaults]\r\nuser = "hermes"\r\nport = 2200\r\njump = "old"\r\n[hosts.old] # keep'
+    bench.declare(mine)
+    bench.configure_ssh("Host nas\n User admin")
+    bench.fleet("import", "ssh-config")
+    assert bench.inventory.read_bytes().startswith(mine + b"\r\n")
+    assert targets(bench)["nas"] == "admin@nas:22" and bench.json("list").hosts["nas"]["jump"] is None
+    assert bench.json("import", "ssh-config").actions == {"nas": "unchanged"}
+
+
+def test_aliases_from_a_file_that_ssh_does_not_read_are_spelled_out(bench):
+    other = bench.write(
+        "other",
+        "Host gate\n HostName 192.0.2.1\n User me\nHost db\n HostName 10.0.0.2\n User me\n Port 5\n "
+        "ProxyJump gate",
+    )
+    bench.fleet("import", "ssh-config", other)
+    assert written(bench)["hosts"]["db"] == {"address": "10.0.0.2", "user": "me", "port": 5, "jump": "gate"}
+    assert "added" not in bench.json("import", "ssh-config", other).actions.values()
+
+
+@pytest.fixture
+def ansible(bench):
+    program = tools.hermes_environment() / "bin/ansible-inventory"
+    if not program.exists():
+        tools.lacking("ansible-core is not installed in .venv-hermes; tests/run installs it")
+    (bench.folder / "bin/ansible-inventory").symlink_to(program)
+
+
+def test_an_ansible_folder_with_its_quirks(bench, ansible):
+    bench.write(
+        "site/hosts",
+        """
+        gate.example ansible_host=192.0.2.1
+        localhost ansible_connection=local
+        [web]
+        web[01:02].example
+        shop ansible_host="shop.{{ domain }}" ansible_password=hunter2
+        10.0.0.5:2222 ansible_ssh_user=old ansible_ssh_private_key_file=~/.ssh/old
+        [db]
+        db ansible_host=10.1.0.2 ansible_ssh_common_args='-o ProxyJump=gate.example -o "Ciphers aes256-ctr" -o ControlMaster=auto'
+        vaulted
+        looked ansible_host="{{ lookup('pipe', 'touch ran') }}"
+        unknown ansible_host="{{ nowhere }}"
+        dashed ansible_host=-oProxyCommand=x
+        [switches]
+        sw1
+        [prod:children]
+        web
+        db
+    """,
+    )
+    bench.write("site/group_vars/all.yml", "ansible_user: deploy\ndomain: '{{ zone }}.example'\nzone: eu")
+    bench.write("site/group_vars/switches.yml", "ansible_connection: ansible.netcommon.network_cli")
+    bench.write("site/host_vars/vaulted.yml", "ansible_host: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  3131")
+    result = bench.json("import", "ansible", "site")
+    assert targets(bench) == {
+        "gate": "deploy@192.0.2.1:22",
+        "web01": "deploy@web01.example:22",
+        "web02": "deploy@web02.example:22",
+        "shop": "deploy@shop.eu.example:22",
+        "ip-10-0-0-5": "old@10.0.0.5:2222",
+        "db": "deploy@10.1.0.2:22",
+    }
+    assert set(skipped(result)) == {"localhost", "vaulted", "looked", "unknown", "dashed", "sw1"}
+    inventory = written(bench)
+    assert inventory["defaults"] == {"user": "deploy"}
+    assert inventory["hosts"]["db"] == {
+        "address": "10.1.0.2",
+        "jump": "gate",
+        "ssh": {"Ciphers": "aes256-ctr"},
+        "groups": ["prod", "db"],
+    }
+    assert inventory["hosts"]["ip-10-0-0-5"]["key"] == "~/.ssh/old"
+    assert "hunter2" not in bench.inventory.read_text() + result.text and not os.path.exists("ran")
+    assert "added" not in bench.json("import", "ansible", "site").actions.values()
+
+
+def test_ansible_yaml_and_its_json_from_a_file_or_stdin_agree(bench, ansible):
+    bench.write(
+        "hosts.yml",
+        "all:\n  vars: {ansible_user: u}\n  children:\n    k3s:\n      hosts:\n        pi[1:2]: "
+        "{ansible_port: '2200'}",
+    )
+    expected = bench.fleet("import", "ansible", "hosts.yml", "--dry-run").out
+    assert "[hosts.pi2]" in expected and "port = 2200" in expected
+    for options in ([], ["--export"]):
+        listing = run(["ansible-inventory", "-i", "hosts.yml", "--list", *options], input="").stdout
+        assert bench.fleet("import", "ansible", "-", "--dry-run", input=listing).out == expected
+        assert (
+            bench.fleet("import", "ansible", bench.write("list.json", listing), "--dry-run").out == expected
+        )
+
+
+@pytest.mark.parametrize("name", ["missing.ini", "broken.ini"])
+def test_no_hosts_from_ansible_is_an_error_with_its_message(bench, ansible, name):
+    bench.write("broken.ini", "[web\nx ansible_password=hunter2 '")
+    result = bench.fleet("import", "ansible", name)
+    assert result.code == 2 and "Unable to parse" in result.err and "hunter2" not in result.err
+    assert not bench.inventory.exists()
+
+
+def test_a_template_cannot_reach_python_or_a_password(bench):
+    hosts = {
+        "a": {"ansible_host": "{{ ''.__class__.__mro__ }}"},
+        "b": {"ansible_user": "{{ ansible_password }}", "ansible_password": "x"},
+        "c": {},
+    }
+    listing = json.dumps({"_meta": {"hostvars": hosts}, "ungrouped": {"hosts": list(hosts)}})
+    assert set(skipped(bench.json("import", "ansible", "-", input=listing))) == {"a", "b"}
+
+
+def test_hand_made_profiles_are_adopted_with_nothing_lost(bench):
+    bench.write(
+        "hermes/profiles/nas/config.yaml",
+        "# mine\nmodel: m\nterminal:\n  backend: ssh\n  ssh_host: nas.lan\n  timeout: 600\n",
+    )
+    bench.write(
+        "hermes/profiles/nas/.env",
+        "TERMINAL_SSH_USER=pi\nTERMINAL_SSH_PORT=2222\nTERMINAL_SSH_KEY=~/k\nMINE=1\n",
+    )
+    shutil.copytree(bench.profile("nas"), bench.profile("nas-too"))
+    bench.write("hermes/profiles/coder/config.yaml", "model: m")
+    bench.write("hermes/profiles/torn/config.yaml", "terminal: {backend: ssh, ssh_host: a, ssh_user: u}")
+    bench.write("hermes/profiles/torn/.env", "TERMINAL_SSH_HOST=b")
+    assert set(skipped(bench.json("import", "profiles"))) == {"coder", "torn"}
+    assert bench.sync() == {"nas": "updated", "nas-too": "updated"}
+    env = bench.env("nas")
+    assert (env["TERMINAL_TIMEOUT"], env["MINE"], env["TERMINAL_SSH_KEY"]) == ("600", "1", f"{bench.home}/k")
+    assert (bench.profile("nas") / "config.yaml").read_text().startswith("# mine\nmodel: m\n")

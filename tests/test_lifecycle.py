@@ -1,0 +1,180 @@
+"""Adopting, orphaning, pruning, renaming and undoing."""
+
+import shutil
+
+import pytest
+
+from fleet.sync import journal
+from tests.support.bench import mode
+
+NAS = '[hosts.nas]\naddress = "pi@nas.example"\n'
+WEB = '[hosts.web]\naddress = "pi@web.example"\n'
+MEMORY = "hermes/profiles/{}/memories/MEMORY.md"
+
+
+@pytest.fixture
+def synced(bench):
+    bench.declare(NAS + WEB)
+    bench.sync()
+    bench.write(MEMORY.format("web"), "months of memory")
+    return bench
+
+
+def hand_made(bench, host="nas.example"):
+    bench.write(
+        "hermes/profiles/nas/config.yaml",
+        "# mine\nterminal:\n  backend: local\n  cwd: /srv\napprovals: {mode: smart}\n",
+    )
+    bench.write(
+        "hermes/profiles/nas/.env",
+        f"TERMINAL_ENV=ssh\nTERMINAL_SSH_HOST={host}\nTERMINAL_SSH_USER=pi\nMINE=1\n",
+    )
+
+
+def test_a_hand_made_profile_with_the_same_target_is_adopted_and_never_pruned(bench):
+    hand_made(bench)
+    before = bench.files()
+    bench.declare(NAS)
+    assert bench.sync() == {"nas": "updated"}
+    config, env = bench.config("nas"), bench.env("nas")
+    assert (config["terminal"]["backend"], config["approvals"]["mode"], env["MINE"]) == ("ssh", "smart", "1")
+    assert config["terminal"]["cwd"] == env["TERMINAL_CWD"] == "/srv"
+    assert bench.sync() == {"nas": "unchanged"}
+    bench.declare("")
+    assert bench.sync(prune=True) == {"nas": "orphaned"}
+    assert bench.json("undo").actions == {"nas": "restored"}
+    assert bench.files() == before
+
+
+def test_a_profile_that_points_elsewhere_is_an_untouched_conflict(bench):
+    hand_made(bench, "elsewhere.example")
+    before = bench.files()
+    bench.declare(NAS)
+    assert (bench.sync(), bench.files()) == ({"nas": "conflict"}, before)
+
+
+def test_an_orphan_stays_until_pruned_and_then_moves_whole(synced):
+    before = synced.files(synced.profile("web"))
+    synced.declare(NAS)
+    result = synced.json("sync")
+    assert (result.code, result.actions["web"]) == (0, "orphaned")
+    assert synced.json("sync", "nas", "--prune").actions == {"nas": "unchanged"}
+    result = synced.fleet("sync", "--prune")
+    (aside,) = (synced.hermes_root / "fleet/pruned").iterdir()
+    assert str(aside) in result.out and synced.files(aside) == before and not synced.profile("web").exists()
+    synced.fleet("undo")
+    assert synced.files(synced.profile("web")) == before
+
+
+def test_another_inventorys_profiles_are_neither_written_nor_pruned(synced):
+    before = synced.files()
+    other = synced.write("other.toml", NAS.replace("nas.example", "work.example"))
+    assert synced.json("sync", "-i", other, "--prune").actions == {"nas": "conflict"}
+    assert synced.files() == before
+
+
+def test_a_moved_inventory_keeps_its_profiles_orphans_included(synced):
+    moved = synced.write("moved.toml", NAS + "timeout = 5")
+    synced.inventory.unlink()
+    assert synced.json("sync", "-i", moved, "nas").actions == {"nas": "updated"}
+    assert synced.json("sync", "-i", moved, "--prune").actions == {"nas": "unchanged", "web": "pruned"}
+
+
+def test_an_unrelated_inventory_does_not_inherit_from_one_that_is_gone(synced):
+    other = synced.write("other.toml", NAS.replace("nas.example", "work.example"))
+    synced.inventory.unlink()
+    assert synced.json("sync", "-i", other, "--prune").actions == {"nas": "conflict"}
+
+
+@pytest.mark.parametrize("damage", [b"", b"{", b"[]", None])
+def test_a_lost_record_neither_strands_nor_overwrites(synced, damage):
+    synced.edit("web", "config.yaml", "mode: manual", "mode: smart")
+    record = synced.profile("web") / "fleet-ssh/record.json"
+    record.unlink() if damage is None else record.write_bytes(damage)
+    assert synced.sync()["web"] == "unchanged"
+    assert synced.config("web")["approvals"]["mode"] == "smart"
+    synced.declare(NAS)
+    assert synced.sync(prune=True)["web"] == "pruned"
+
+
+def test_renamed_from_takes_the_memory_along_and_undo_takes_it_back(synced):
+    before = synced.files()
+    synced.declare(NAS + WEB.replace("hosts.web", "hosts.site") + 'renamed_from = "web"')
+    assert synced.sync(prune=True) == {"nas": "unchanged", "site": "updated"}
+    assert (synced.folder / MEMORY.format("site")).exists() and "/site/" in synced.env("site")["PATH"]
+    assert synced.sync() == {"nas": "unchanged", "site": "unchanged"}
+    synced.fleet("undo")
+    assert synced.files() == before
+
+
+def test_a_profile_that_hermes_renamed_is_followed_and_never_pruned(synced):
+    synced.profile("web").rename(synced.profile("site"))
+    assert synced.sync(prune=True) == {"nas": "unchanged", "web": "conflict"}
+    synced.declare(NAS + WEB.replace("hosts.web", "hosts.site"))
+    assert synced.sync(prune=True) == {"nas": "unchanged", "site": "updated"}
+    assert '"site"' in synced.config("site")["agent"]["environment_hint"]
+
+
+def test_a_clone_is_the_users_own(synced):
+    shutil.copytree(synced.profile("web"), synced.profile("copy"))
+    assert "copy" not in synced.sync(prune=True)
+    synced.declare(NAS + WEB + '[hosts.copy]\naddress = "pi@third.example"')
+    assert synced.sync()["copy"] == "conflict"
+    synced.declare(NAS + WEB + WEB.replace("hosts.web", "hosts.copy"))
+    assert synced.sync()["copy"] == "updated"
+    synced.declare(NAS + WEB)
+    assert synced.sync(prune=True)["copy"] == "orphaned"
+
+
+def test_a_tombstone_does_not_hide_a_new_profile(bench):
+    tombstone = bench.write("hermes/profiles/.deleted/nas", "deleted")
+    bench.declare(NAS)
+    assert bench.sync() == {"nas": "created"} and not tombstone.exists()
+    bench.fleet("undo")
+    assert bench.files() == {".deleted/nas": b"deleted"}
+
+
+def test_undo_goes_back_one_changing_sync_at_a_time(bench):
+    states = []
+    for text in (NAS, NAS + "timeout = 5\n", NAS + "port = 7\n" + WEB):
+        states.append(bench.files())
+        bench.declare(text)
+        bench.sync()
+        bench.sync()
+    for state in reversed(states):
+        assert bench.fleet("undo").code == 0
+        assert bench.files() == state
+    assert "no sync" in bench.fleet("undo").err
+
+
+def test_undo_keeps_later_edits_and_takes_back_the_rest(synced):
+    synced.declare(NAS + "hermes.agent.max_turns = 5\nhermes.display.skin = 'a'\nenv.X = '1'\n" + WEB)
+    synced.sync()
+    synced.edit("nas", "config.yaml", "skin: a", "skin: mine # why")
+    synced.append("nas", ".env", "MINE=1\n")
+    assert synced.json("undo").causes == {"nas": ["edit_kept"]}
+    assert "max_turns" not in synced.config("nas")["agent"] and "X" not in synced.env("nas")
+    assert "skin: mine # why" in (synced.profile("nas") / "config.yaml").read_text()
+    assert synced.env("nas")["MINE"] == "1"
+
+
+def test_undo_never_mixes_two_targets(synced):
+    synced.declare(NAS.replace("nas.example", "new.example") + WEB)
+    synced.sync()
+    synced.edit("nas", ".env", "PORT=22", "PORT=2200")
+    before = synced.files()
+    assert (synced.json("undo").actions, synced.files()) == ({"nas": "conflict"}, before)
+
+
+def test_undo_leaves_a_new_profile_that_has_memories(synced):
+    assert synced.json("undo").actions == {"nas": "removed", "web": "conflict"}
+    assert (synced.folder / MEMORY.format("web")).read_text() == "months of memory"
+
+
+def test_backups_are_private_and_bounded(bench):
+    for timeout in range(1, 15):
+        bench.declare(NAS + f"timeout = {timeout}")
+        bench.sync()
+    backups = list((bench.hermes_root / "fleet/backups").iterdir())
+    assert len(backups) == journal.KEPT
+    assert {mode(path) for path in backups} == {0o600} and mode(backups[0].parent) == 0o700

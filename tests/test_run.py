@@ -1,0 +1,128 @@
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.bench import FLEET, entry, eventually, free_port
+
+
+def test_identical_output_is_shown_once_under_a_folded_list(bench):
+    bench.serve("pi1", "pi2", "pi3", "nas")
+    result = bench.fleet("run", "--", "hostname", "|", "cut -c1-2")
+    assert (result.code, result.out, result.err) == (0, "== pi[1-3]\npi\n== nas\nna\n", "")
+
+
+def test_streams_and_exit_code_stay_apart_and_255_is_the_commands_own(bench):
+    bench.serve("nas")
+    command = ("--", "echo out; echo err >&2; exit 255")
+    result = bench.json("run", *command)
+    host = result.hosts["nas"]
+    assert (host["stdout"], host["stderr"], host["exit_code"]) == ("out\n", "err\n", 255)
+    assert (result.code, result.causes) == (1, {"nas": ["command_failed"]})
+    plain = bench.fleet("run", *command)
+    assert plain.out == "== nas (exit 255)\nout\n" and "\nerr\n" in plain.err
+
+
+def test_a_lost_connection_has_no_exit_code_and_the_command_is_not_repeated(bench):
+    server = bench.serve("nas")
+    job = bench.spawn("run", "--json", "--", "echo ran >> log; sleep 600")
+    eventually((server.home / "log").exists)
+    bench.wait_for(server.stop())
+    bench.wait_for(server.start())
+    out, _ = job.communicate()
+    assert '"exit_code": null' in out and "connection was lost" in out and job.returncode == 1
+    assert (server.home / "log").read_text() == "ran\n"
+
+
+def test_a_command_killed_by_a_signal_is_no_lost_connection(bench):
+    bench.serve("nas")
+    assert bench.json("run", "--", "kill -9 $$").causes == {"nas": ["command_failed"]}
+
+
+def test_a_rolling_change_goes_in_order_and_fail_fast_stops_it(bench):
+    bench.serve("a", "b", "c")
+    log = bench.folder / "log"
+    command = f"hostname >> {log}; sleep 0.1; echo done >> {log}; [ $(hostname) != b ]"
+    result = bench.json("run", "--parallel", 1, "--fail-fast", "--", command)
+    assert result.causes == {"a": [], "b": ["command_failed"], "c": ["skipped"]}
+    assert log.read_text().split() == ["a", "done", "b", "done"]
+
+
+def test_stream_prints_lines_as_they_come(bench):
+    server = bench.serve("nas")
+    job = bench.spawn(
+        "run", "--stream", "--", "echo first; until [ -e go ]; do sleep 0.05; done; echo e >&2; printf last"
+    )
+    assert job.stdout.readline() == "nas: first\n"
+    (server.home / "go").touch()
+    assert job.communicate() == ("nas: last\n", "nas: e\n")
+
+
+@pytest.mark.parametrize("options", [[], ["--stream"], ["--json"]])
+def test_a_host_cannot_take_over_the_terminal(bench, options):
+    bench.serve("nas")
+    result = bench.fleet("run", *options, "--", r"printf 'a\033]0;x\007\r\377\302\233\303\251'")
+    assert result.code == 0 and all(letter.isprintable() or letter == "\n" for letter in result.out)
+    assert "é" in (result.hosts["nas"]["stdout"] if options == ["--json"] else result.out)
+
+
+def test_floods_are_cut_and_cost_no_memory(bench):
+    bench.serve("a", "b", "c")
+    with open(bench.folder / "out", "w+") as out:
+        job = subprocess.Popen(
+            [*FLEET, "run", "--json", "--", "yes $(hostname)1234567890123456789 | head -c 68000000"],
+            stdout=out,
+        )
+        _, status, usage = os.wait4(job.pid, 0)
+        job.returncode = status
+        out.seek(0)
+        hosts = [
+            (line.count("output_cut"), len(line) - line.count("\\n")) for line in out if "stdout" in line
+        ]
+    assert status == 0 and len(hosts) == 3
+    assert all(cut == 1 and 0 < size - 64 * 2**20 < 500 for cut, size in hosts)
+    assert usage.ru_maxrss * (1 if os.uname().sysname == "Darwin" else 1024) < 3 * 64 * 2**20
+
+
+def test_a_timeout_keeps_the_output_so_far_and_says_the_command_may_go_on(bench):
+    bench.serve("nas", extra="optional = true")
+    result = bench.json("run", "--timeout", 1, "--", "echo early; sleep 600")
+    assert (result.code, result.causes, result.hosts["nas"]["stdout"]) == (1, {"nas": ["timeout"]}, "early\n")
+    assert "may still be running" in result.out
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_names_the_hosts_that_may_still_be_running(bench, number):
+    slow, _ = bench.serve("slow", "waiting")
+    job = bench.spawn("run", "--parallel", "1", "--", "touch started; sleep 600")
+    eventually((slow.home / "started").exists)
+    job.send_signal(number)
+    _, err = job.communicate()
+    assert job.returncode == 130 and "interrupted  slow" in err and "skipped  waiting" in err
+    bench.fleet("disconnect")
+    eventually(lambda: not bench.processes())
+    assert list((bench.folder / "tmp").iterdir()) == []
+
+
+def test_a_host_that_is_down_fails_alone(bench):
+    bench.serve(
+        "up", extra=entry("down", free_port()) + entry("asleep", free_port(), extra="optional = true")
+    )
+    hosts = bench.json("run", "--", "true").hosts
+    assert [(host["status"], host["exit_code"]) for host in hosts.values()] == [
+        ("ok", 0),
+        ("fail", None),
+        ("warn", None),
+    ]
+
+
+def test_a_long_command_arrives_whole(bench):
+    bench.serve("nas")
+    assert bench.json("run", "--", f"echo {'x' * 30000} | wc -c").hosts["nas"]["stdout"].strip() == "30001"
+
+
+def test_the_command_must_follow_two_dashes(bench):
+    bench.serve("nas")
+    result = bench.fleet("run", "nas", "uptime")
+    assert result.code == 2 and "after `--`" in result.err
