@@ -45,7 +45,7 @@ async def disconnect(workspace: Workspace, hosts: Sequence[Host] | None) -> list
     sockets = {
         file: owners.get(file[: len(client.socket_prefix("any"))])
         for file in present
-        if file.startswith(client.socket_prefix()) and not file.endswith(login.HELD)
+        if file.startswith(client.socket_prefix()) and not file.endswith((login.HELD, login.LOG))
     }
     # Closing a jump host first would take its hosts along before they could be counted.
     depths = {name: len(workspace.inventory.hosts[name].jumps) for name in names}

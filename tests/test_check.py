@@ -34,7 +34,7 @@ def test_each_check_is_one_fresh_login_and_reuse_is_none(bench):
     assert bench.json("check", "--reuse").hosts["nas"]["connection"] == "reused" and server.logins == 1
     assert bench.fleet("check").code == 0 and server.logins == 2
     eventually(lambda: len(server.connections) == 1)
-    assert list(server.home.iterdir()) == []
+    assert os.listdir(server.home) == [".profile"]
 
 
 def test_network_faults_are_named_even_under_loglevel_quiet(bench):

@@ -75,7 +75,9 @@ def test_a_working_fallback_does_not_hide_a_dead_primary_and_each_gets_its_own_k
         [hosts.a.hermes]
         providers.spare = {{ api = "{model.url}", key_env = "SPARE_KEY" }}
         providers.open = {{ api = "{model.url}" }}
-        fallback_providers = [{{ provider = "spare", model = "second" }}, {{ provider = "open", model = "third" }}]
+        fallback_providers = [
+            {{ provider = "spare", model = "second" }}, {{ provider = "open", model = "third" }},
+        ]
     """,
     )
     assert result.causes == {"a": ["provider_auth"]}

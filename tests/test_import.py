@@ -73,7 +73,7 @@ def test_ssh_config_with_its_quirks(bench):
 
 
 def test_an_existing_inventory_keeps_its_text_and_its_defaults_redirect_no_import(bench):
-    mine = b'\xef\xbb\xbf# mine\r\n[defaults]\r\nuser = "hermes"\r\nport = 2200\r\njump = "old"\r\n[hosts.old] # keep'
+    mine = b'\xef\xbb\xbf[defaults]\r\nuser = "u"\r\nport = 2200\r\njump = "old"\r\n[hosts.old] # keep'
     bench.declare(mine)
     bench.configure_ssh("Host nas\n User admin")
     bench.fleet("import", "ssh-config")
@@ -112,7 +112,7 @@ def test_an_ansible_folder_with_its_quirks(bench, ansible):
         shop ansible_host="shop.{{ domain }}" ansible_password=hunter2
         10.0.0.5:2222 ansible_ssh_user=old ansible_ssh_private_key_file=~/.ssh/old
         [db]
-        db ansible_host=10.1.0.2 ansible_ssh_common_args='-o ProxyJump=gate.example -o "Ciphers aes256-ctr" -o ControlMaster=auto'
+        db ansible_host=10.1.0.2 ansible_ssh_common_args='-o ProxyJump=gate.example -o ControlMaster=auto'
         vaulted
         looked ansible_host="{{ lookup('pipe', 'touch ran') }}"
         unknown ansible_host="{{ nowhere }}"
@@ -125,6 +125,7 @@ def test_an_ansible_folder_with_its_quirks(bench, ansible):
     """,
     )
     bench.write("site/group_vars/all.yml", "ansible_user: deploy\ndomain: '{{ zone }}.example'\nzone: eu")
+    bench.write("site/host_vars/db.yml", """ansible_ssh_extra_args: '-o "Ciphers aes256-ctr"' """)
     bench.write("site/group_vars/switches.yml", "ansible_connection: ansible.netcommon.network_cli")
     bench.write("site/host_vars/vaulted.yml", "ansible_host: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  3131")
     result = bench.json("import", "ansible", "site")

@@ -163,7 +163,8 @@ def test_each_mistake_is_explained(load, text, place, words):
 
 def test_all_mistakes_come_at_once_and_nothing_is_written(bench):
     bench.declare(
-        'hosts.a = { prot = 1, jump = "b" }\nhosts.b.jump = "a"\nhosts.root.env.PATH = "x"\nhosts.c.hermes.model.provider = "nope"'
+        'hosts.a = { prot = 1, jump = "b" }\nhosts.b.jump = "a"\n'
+        'hosts.root.env.PATH = "x"\nhosts.c.hermes.model.provider = "nope"'
     )
     result = bench.fleet("sync")
     assert result.code == 2

@@ -45,6 +45,7 @@ def test_other_destinations_pass_through_untouched(bench):
     for arguments in (
         ["git@127.0.0.1", "a b"],
         ["-p", "1", "hermes@127.0.0.1"],
+        ["hermes@127.0.0.1", "port 22 is another server"],
         ["-V"],
         ["-p", str(server.port), "hermes@other"],
     ):

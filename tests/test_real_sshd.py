@@ -77,7 +77,8 @@ def test_forty_hosts_behind_a_stock_bastion_cost_it_one_login(bench, containers)
     bench.declare(
         entry("gate", gate.port)
         + '[hosts."n[1-40]"]\naddress = "hermes@127.0.1.[1-40]:2200"\njump = "gate"\n'
-        + '[hosts.closed]\naddress = "127.0.0.1:1"\njump = "gate"\n[hosts.nameless]\naddress = "no..such"\njump = "gate"'
+        + '[hosts.closed]\naddress = "127.0.0.1:1"\njump = "gate"\n'
+        + '[hosts.nameless]\naddress = "no..such"\njump = "gate"'
     )
     bench.sync()
     causes = bench.json("check", "--timeout", 30).causes
@@ -102,7 +103,7 @@ def test_openssh_10_penalties_are_not_provoked(bench, monkeypatch):
         PidFile none
         PermitUserRC no
         SetEnv HOME={bench.home}
-        PerSourcePenalties authfail:5 noauth:30 min:9
+        PerSourcePenalties authfail:200 noauth:400 min:300
     """,
     )
     user = getpass.getuser()

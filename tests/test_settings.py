@@ -96,7 +96,8 @@ def test_an_inline_key_moves_to_env(bench):
         ),
         (
             "",
-            'hermes.model.provider = "anthropic"\n[defaults.hermes.model]\nprovider = "custom"\ndefault = "m"\nbase_url = "https://one.example"\napi_key = "${ACME_KEY}"',
+            'hermes.model.provider = "anthropic"\n[defaults.hermes.model]\nprovider = "custom"\n'
+            'default = "m"\nbase_url = "https://one.example"\napi_key = "${ACME_KEY}"',
         ),
     ],
 )

@@ -36,6 +36,7 @@ class Server:
         hostname.parent.mkdir(exist_ok=True)
         hostname.write_text(f"#!/bin/sh\necho {self.name}\n")
         hostname.chmod(0o700)
+        (self.home / ".profile").write_text(f"PATH={hostname.parent}:$PATH\n")  # /etc/profile resets it
         self._acceptor = await asyncssh.listen(
             "127.0.0.1",
             self.port,

@@ -9,8 +9,9 @@ from fleet import files
 from fleet.findings import HOSTS, Finding
 from fleet.ssh.client import Link
 
-# Log only the host's key and the key that it accepts, not all of ssh's debugging.
-LOG_OPTIONS = ("-o", "LogLevel=INFO", "-o", "LogVerbose=*:verify_host_key():*,*:input_userauth_pk_ok():*")
+# Of ssh's debugging, only the host's key, the key that it accepts, and where a jump forwards to.
+_LOGGED = ("verify_host_key", "input_userauth_pk_ok", "mux_master_process_stdio_fwd")
+LOG_OPTIONS = ("-o", "LogLevel=INFO", "-o", "LogVerbose=" + ",".join(f"*:{name}():*" for name in _LOGGED))
 
 NETWORK_CAUSES = frozenset({"dns", "refused", "unreachable", "timeout"})
 
@@ -43,6 +44,14 @@ def host_key(log: str) -> tuple[str, str] | None:
     """The type and fingerprint of the key that the host showed."""
     match = re.search(r"Server host (?:key|certificate): (\S+) (\S+:[^\s,]+)", log)
     return (match[1], match[2]) if match else None
+
+
+def forwarding_error(link: Link, jump_log: str) -> str:
+    """Why the jump host could not reach this host. Its master tells only its own log."""
+    target = re.escape(f"{link.settings.hostname}:{link.settings.port}")
+    pattern = rf"stdio fwd to {target}\s.*?channel_new: (\d+) .*?channel \1: (open failed: [^\r\n]*)"
+    match = re.search(pattern, jump_log, re.DOTALL)
+    return f"{match[2] if match else 'open failed: no reason given'}\n"
 
 
 def takes_password(log: str) -> bool:
@@ -93,8 +102,10 @@ def diagnose(link: Link, log: str) -> Finding:
             line = line.replace("open failed: ", f"from {link.via.route.name}: ") if link.via else line
             return Finding(cause, line if line.startswith("ssh:") else f"{link.target}: {line}", fix)
     if link.via and lines[-1:] and lines[-1].startswith("open failed"):
-        detail = f"The jump host {link.via.route.name} will not forward to {link.endpoint}."
-        return Finding("jump_failed", detail, "Check AllowTcpForwarding and PermitOpen in its sshd_config.")
+        reason = lines[-1].removeprefix("open failed: ")
+        detail = f"The jump host {link.via.route.name} did not forward to {link.endpoint}: {reason}"
+        fix = f"Check AllowTcpForwarding and PermitOpen in its sshd_config, {_AGAIN}"
+        return Finding("jump_failed", detail, fix)
     fix = f"See what ssh says in full: fleet check -v {HOSTS}"
     if "kex_exchange_identification" in said or said.startswith(
         ("Connection closed by", "Connection reset by")

@@ -5,7 +5,7 @@ import shlex
 from functools import cache
 from pathlib import Path
 
-from fleet.ssh.client import Client, tunnel_command
+from fleet.ssh.client import Account, Client, tunnel_command
 from fleet.ssh.route import PERSIST_SECONDS, Route
 
 _SCP = b'#!/bin/sh\nexec "${0%/*}/ssh" --scp "$@"\n'
@@ -18,14 +18,13 @@ def _template() -> str:
     return Path(__file__).with_suffix(".sh").read_text()
 
 
-def launcher_files(
-    client: Client, route: Route, host: str, user: str, port: int
-) -> dict[str, tuple[bytes, int]]:
-    """Each file's content and mode. Callers ask for `user`@`host` on `port`."""
+def launcher_files(client: Client, route: Route, host: str, account: Account) -> dict[str, tuple[bytes, int]]:
+    """Each file's content and mode. Callers ask for that account on `host`."""
     values = {
         "host": host,
-        "user": user,
-        "port": str(port),
+        "user": account.user,
+        "port": str(account.port),
+        "unsaid_port": str(22 if account.port == 22 else account.configured_port),
         "address": route.address,
         "home": os.path.expanduser("~"),
         "sockets": str(client.sockets),

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Written by `fleet sync`, which overwrites edits. Calls to this profile's host take the
 # inventory's route and share fleet's connection. All other calls pass through unchanged.
+# shellcheck disable=SC2034,SC2154,SC3067
 #@settings
 here=${0%/*}
 nl='
@@ -44,16 +45,15 @@ while getopts :B:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w: flag; do
         [Uu]ser[=\ ]*) asked_user=${OPTARG#?????} ;;
         [Pp]roxy[JjCc]* | [Hh]ost[Nn]ame*) foreign=yes ;;
         esac ;;
+    *) ;;
     esac
 done
 eval "asked=\${$OPTIND-}"
 case $asked in *@*) asked_user=${asked%@*} ;; esac
-if [ -n "$foreign" ] || [ "${asked##*@}" != "$host" ] ||
-    [ "$asked_user" != "$user" ] || [ "${asked_port:-$port}" != "$port" ]; then
-    exec "$ssh" "$@"
-fi
-# Other chats may be using the connection.
+[ -z "$foreign" ] && [ "$asked_user@${asked##*@}" = "$user@$host" ] || exec "$ssh" "$@"
+# Other chats may be using the connection. These requests come without a port.
 case $control in exit | stop) exit 0 ;; esac
+[ "${asked_port:-$unsaid_port}" = "$port" ] || exec "$ssh" "$@"
 
 # Rotate the arguments once: drop the caller's account and key, and put in the real address.
 position=1 count=$#
@@ -77,7 +77,6 @@ done
 # ssh looks for included files under $HOME, which some callers change.
 export HOME="$home"
 [ -d "$sockets" ] || (umask 077 && mkdir -p "$sockets")
-# shellcheck disable=SC3067
 if [ -L "$sockets" ] || [ ! -O "$sockets" ]; then
     fail "$sockets is not yours. Set FLEET_SOCKET_DIR and run: fleet sync"
 fi

@@ -13,11 +13,19 @@ from fleet.findings import Finding
 from fleet.processes import run_process
 from fleet.ssh import mux
 from fleet.ssh.client import Client, Link
-from fleet.ssh.diagnose import LOG_OPTIONS, diagnose, host_key, missing_key, takes_password, timed_out
+from fleet.ssh.diagnose import (
+    LOG_OPTIONS,
+    diagnose,
+    forwarding_error,
+    host_key,
+    missing_key,
+    takes_password,
+    timed_out,
+)
 from fleet.ssh.route import PERSIST_SECONDS
 
 HELD = ".held"
-_QUICK_REFUSAL = 8  # seconds; "No route to host" takes about 3
+LOG = ".log"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +47,8 @@ async def is_held(link: Link) -> bool:
 async def close(socket: str) -> bool:
     closed = await mux.master_pid(socket) is not None
     await mux.request(socket, mux.TERMINATE)
-    files.remove(socket)
-    files.remove(socket + HELD)
+    for suffix in ("", HELD, LOG):
+        files.remove(socket + suffix)
     return closed
 
 
@@ -57,7 +65,7 @@ async def log_in(
         return Login(failure)
     # The old master serves until the new one is up, so the new one starts under another name.
     draft = f"{client.sockets}/new-{os.urandom(6).hex()}"
-    log_path = Path(draft + ".log")
+    log_path = Path(draft + LOG)
     command = [
         *client.login_command(link, log_path, [*first, *LOG_OPTIONS], on_terminal=hold),
         *("-o", f"ControlPersist={'yes' if hold else PERSIST_SECONDS}", "-o", "ControlMaster=yes"),
@@ -65,7 +73,8 @@ async def log_in(
         *("-S", draft, "-f", "-N", "--", link.route.address),
     ]
     files.create(log_path, b"")
-    start = time.monotonic()
+    jump_log = link.via.socket + LOG if link.via else os.devnull
+    jump_log_start, start = _size(jump_log), time.monotonic()
     try:
         try:
             async with asyncio.timeout(None if hold else timeout):
@@ -74,8 +83,8 @@ async def log_in(
             return Login(timed_out(link, timeout))
         seconds = time.monotonic() - start
         log = log_path.read_text(errors="replace")
-        if link.via and "forwarding request failed" in log:
-            log += await _why_no_tunnel(link, link.via, seconds)
+        if "forwarding request failed" in log:
+            log += forwarding_error(link, _log_since(jump_log, jump_log_start))
         shown, is_new = host_key(log), "Permanently added" in log
         if exit_code:
             return Login(diagnose(link, log), None, shown, is_new, takes_password=takes_password(log))
@@ -95,17 +104,20 @@ async def _take_over(draft: str, socket: str, hold: bool) -> None:
     # The old master finishes what runs on it, then exits.
     await mux.request(socket, mux.STOP_LISTENING)
     os.replace(draft, socket)
+    os.replace(draft + LOG, socket + LOG)
 
 
-async def _why_no_tunnel(link: Link, via: Link, first_try: float) -> str:
-    """The jump host's reason, as a line for the log. The host's sshd was never reached, so it counts nothing."""
-    if first_try > _QUICK_REFUSAL:
-        return "open failed: timed out\n"
-    settings = link.settings
-    asking = asyncio.create_task(
-        mux.forwarding_error(via.socket, settings.hostname, settings.port, 2 * _QUICK_REFUSAL)
-    )
+def _size(path: str) -> int:
     try:
-        return f"open failed: {await asyncio.shield(asking) or 'no reason given'}\n"
-    finally:
-        await asking  # even on Ctrl-C: a master dies if its client leaves in the middle of this
+        return os.path.getsize(path)
+    except OSError:
+        return 0
+
+
+def _log_since(path: str, start: int) -> str:
+    try:
+        with open(path, "rb") as log:
+            log.seek(start)
+            return log.read().decode(errors="replace")
+    except OSError:
+        return ""

@@ -12,7 +12,6 @@ from typing import Literal
 _HELLO, _VERSION = 0x00000001, 4
 _NEW_SESSION, _ALIVE_CHECK, TERMINATE, STOP_LISTENING = 0x10000002, 0x10000004, 0x10000005, 0x10000009
 _EXIT_MESSAGE, _ALIVE, _SESSION_OPENED = 0x80000004, 0x80000005, 0x80000006
-_PROXY, _CHANNEL_OPEN, _CHANNEL_OPEN_FAILURE = 0x1000000F, b"\0\x5a", b"\0\x5c"
 _NO_ESCAPE = 0xFFFFFFFF
 _LOCAL_WAIT = 2  # seconds for an answer that needs no network
 
@@ -45,7 +44,7 @@ class _Control:
     async def greet(self, path: str) -> None:
         await self._loop.sock_connect(self.socket, path)
         await self.send(_numbers(_HELLO, _VERSION))
-        if await self.receive() != (_HELLO, _VERSION, 0):
+        if (await self.receive() or ())[:2] != (_HELLO, _VERSION):  # extensions may follow
             raise ConnectionError
 
     async def send(self, message: bytes) -> None:
@@ -61,10 +60,6 @@ class _Control:
 
     async def receive(self) -> tuple[int, int, int] | None:
         """A message's type and first two numbers, or None once the master has hung up."""
-        message = await self.receive_bytes()
-        return None if message is None else struct.unpack_from(">III", message.ljust(12, b"\0"))
-
-    async def receive_bytes(self) -> bytes | None:
         while len(self._buffer) < (end := 4 + int.from_bytes(self._buffer[:4])):
             try:
                 chunk = await self._loop.sock_recv(self.socket, 4096)
@@ -74,7 +69,7 @@ class _Control:
                 return None
             self._buffer += chunk
         message, self._buffer = self._buffer[4:end], self._buffer[end:]
-        return message
+        return struct.unpack_from(">III", message.ljust(12, b"\0"))
 
 
 class _Output:
@@ -126,22 +121,6 @@ async def request(path: str, kind: int) -> tuple[int, int, int] | None:
 async def master_pid(path: str) -> int | None:
     reply = await request(path, _ALIVE_CHECK)
     return reply[2] if reply and reply[0] == _ALIVE else None
-
-
-async def forwarding_error(path: str, host: str, port: int, timeout: float) -> str:
-    """Why the master's host cannot reach host:port. Only a client in proxy mode is told."""
-    control = _Control()
-    with contextlib.suppress(OSError), control.socket:
-        async with asyncio.timeout(timeout):
-            await control.greet(path)
-            await control.send(_numbers(_PROXY, 1))
-            await control.receive()
-            target = _string(host.encode()) + _numbers(port) + _string(b"127.0.0.1") + _numbers(65535)
-            await control.send(_CHANNEL_OPEN + _string(b"direct-tcpip") + _numbers(0, 0, 32768) + target)
-            reply = await control.receive_bytes() or b""
-            if reply.startswith(_CHANNEL_OPEN_FAILURE):  # then a channel, a code and the reason (RFC 4254)
-                return reply[14 : 14 + int.from_bytes(reply[10:14])].decode(errors="replace")
-    return ""
 
 
 async def session(

@@ -116,8 +116,8 @@ class Planner:
         self, claim: Claim, target: Target, config: Tree, env: Tree, record: Record
     ) -> dict[str, Edit]:
         """In the order of writing: what .env points at comes before .env, and the record last."""
-        snapshot, (user, port, _) = claim.snapshot, target.account
-        launcher = launcher_files(self._workspace.client, target.route, target.host, user, port)
+        snapshot = claim.snapshot
+        launcher = launcher_files(self._workspace.client, target.route, target.host, target.account)
         wanted = {f"{LAUNCHER_FOLDER}/{name}": file for name, file in launcher.items()}
         if not claim.exists:
             wanted[ENV] = ((birthmark(record.name) + snapshot.env.edited(env)).encode(), files.PRIVATE)

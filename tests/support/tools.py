@@ -17,6 +17,7 @@ OFFLINE_HERMES = {
     "HERMES_DISABLE_LAZY_INSTALLS": "1",
     "TIRITH_ENABLED": "false",
     "HTTPS_PROXY": "http://127.0.0.1:9",
+    "NO_PROXY": "127.0.0.1",
 }
 
 

@@ -1,0 +1,18 @@
+import sys
+
+from benchmarks import peers, scale
+from benchmarks.rig import Rig
+
+PARTS = {
+    "peers": peers.against_peers,
+    "links": peers.bad_links,
+    "scale": scale.every_command,
+    "offline": scale.at_the_limit,
+}
+
+if unknown := set(sys.argv[1:]) - PARTS.keys():
+    sys.exit(f"Unknown part {unknown.pop()}. The parts are: {', '.join(PARTS)}")
+with Rig() as rig:
+    print(rig.describe())
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name](rig)

@@ -1,0 +1,188 @@
+"""fleet and its peers on the same work, taking turns in the same run."""
+
+import itertools
+import shutil
+import sys
+from collections.abc import Callable
+from statistics import median
+
+from benchmarks.rig import FLEET, OTHER_TOOLS, SILENT_PORT, SLOW_PORT, Rig, Timing, address, table, verified
+
+COMMAND = "hostname && uptime"
+ROUNDS = 5
+
+Job = Callable[[], Timing]
+
+
+def medians(jobs: dict[str, Job], rounds: int = ROUNDS) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _, (name, job) in itertools.product(range(rounds), jobs.items()):
+        times[name].append(job().seconds)
+    return {name: median(values) for name, values in times.items()}
+
+
+def at_its_best(job: Callable[[int], Timing], widths: tuple[int, ...]) -> Job:
+    """With whichever fan-out is fastest."""
+    best = min(widths, key=lambda width: job(width).seconds)
+    return lambda: job(best)
+
+
+def pssh(
+    rig: Rig, count: int, options: str, port: Callable[[int], int] = lambda n: 22, dead: int = 0
+) -> Callable[[int], Timing]:
+    hosts = rig.folder / "hosts"
+    hosts.write_text("".join(f"bench@{address(n)}:{port(n)}\n" for n in range(count)))
+    return lambda width: verified(
+        rig.time(
+            "parallel-ssh",
+            "-h",
+            hosts,
+            "-p",
+            width,
+            "-t",
+            0,
+            "-i",
+            "-x",
+            options,
+            COMMAND,
+            code=4 if dead else 0,
+        ),
+        "load average",
+        count - dead,
+    )
+
+
+def check(rig: Rig, count: int, *options: str, dead: int = 0) -> Job:
+    return lambda: verified(rig.time(FLEET, "check", *options, code=int(dead > 0)), ", load ", count - dead)
+
+
+def rows(work: str, times: dict[str, float]) -> list[list[str]]:
+    ours = times.pop("fleet")
+    return [
+        [work, f"{ours:.3f} s", peer, f"{theirs:.3f} s", f"{theirs / ours:.2f}x"]
+        for peer, theirs in times.items()
+    ]
+
+
+def connected_hosts(rig: Rig, count: int = 400) -> list[list[str]]:
+    rig.declare(count, quick_kex=True)
+    options = (
+        f"-F {rig.ssh_config} -o ControlMaster=auto -o ControlPersist=3600 -o ControlPath={rig.folder}/p/%h"
+    )
+    hosts = ",".join(map(address, range(count)))
+    pssh(rig, count, options)(32)  # opens the peers' masters
+    ansible = {"ANSIBLE_SSH_ARGS": options, "ANSIBLE_SSH_USETTY": "false", "ANSIBLE_PIPELINING": "true"}
+    commands = {
+        "pdsh": lambda n: rig.time(
+            "pdsh",
+            "-R",
+            "ssh",
+            "-l",
+            "bench",
+            "-f",
+            n,
+            "-w",
+            hosts,
+            COMMAND,
+            env={"PDSH_SSH_ARGS": f"{options} -l %u %h"},
+        ),
+        "clush": lambda n: rig.time("clush", "-l", "bench", "-f", n, "-o", options, "-w", hosts, COMMAND),
+        "ansible -m raw": lambda n: rig.time(
+            OTHER_TOOLS / "ansible",
+            "all",
+            "-i",
+            hosts,
+            "-u",
+            "bench",
+            "-f",
+            n,
+            "-m",
+            "raw",
+            "-a",
+            COMMAND,
+            env=ansible,
+        ),
+    }
+    jobs = {"pssh": at_its_best(pssh(rig, count, options), (8, 32, 128))}
+    for name, command in commands.items():
+        widths = (8, 32) if "ansible" in name else (8, 32, 128)
+        jobs[name] = at_its_best(lambda n, run=command: verified(run(n), "load average", count), widths)
+    jobs["fleet"] = lambda: verified(rig.time(FLEET, "run", "--json", "--", COMMAND), "load average", count)
+    jobs["fleet"]()
+    return rows(f"`run`, {count} connected hosts", medians(jobs))
+
+
+def fresh_logins(
+    rig: Rig, work: str, count: int = 50, port: Callable[[int], int] = lambda n: 22, dead: int = 0
+) -> list[list[str]]:
+    rig.declare(count, port=port)
+    rig.time(FLEET, "sync")
+    peer = at_its_best(pssh(rig, count, f"-F {rig.ssh_config} -o ConnectTimeout=10", port, dead), (8, count))
+    return rows(work, medians({"fleet": check(rig, count, dead=dead), "pssh": peer}, 3 if dead else ROUNDS))
+
+
+def profiles(rig: Rig, count: int = 1000) -> list[list[str]]:
+    rig.declare(count)
+    names = itertools.count()
+
+    def first() -> Timing:
+        for folder in ("profiles", "fleet"):
+            shutil.rmtree(rig.hermes / folder, ignore_errors=True)
+        return verified(rig.time(FLEET, "sync"), f"created    h[0-{count - 1}]", 1)
+
+    def by_hand() -> Timing:
+        command = (
+            OTHER_TOOLS / "hermes",
+            "profile",
+            "create",
+            f"p{next(names)}",
+            "--no-alias",
+            "--no-skills",
+        )
+        return verified(rig.time(*command, env={"HERMES_HOME": str(rig.folder / "by-hand")}), "created", 1)
+
+    times = medians(
+        {
+            "first": first,
+            "again": lambda: verified(rig.time(FLEET, "sync"), f"unchanged  h[0-{count - 1}]", 1),
+            "hermes": by_hand,
+        }
+    )
+    peer = {f"`hermes profile create` x {count:,}": times["hermes"] * count}
+    return [
+        *rows(f"first `sync`, {count:,} hosts", {"fleet": times["first"], **peer}),
+        *rows(f"`sync` with nothing to do, {count:,} hosts", {"fleet": times["again"], **peer}),
+    ]
+
+
+def start_up(rig: Rig) -> list[list[str]]:
+    rig.declare(5)
+    empty = "import typer\napp = typer.Typer()\n@app.command()\ndef nothing(): pass\napp()"
+    jobs = {
+        "fleet": lambda: verified(rig.time(FLEET, "list"), "bench", 5),
+        "an empty Typer command": lambda: rig.time(sys.executable, "-c", empty),
+    }
+    return rows("`list`, 5 hosts", medians(jobs, 31))
+
+
+HEADER = ["Work", "fleet", "Peer", "Its time", "fleet's speed"]
+
+
+def against_peers(rig: Rig) -> None:
+    found = [
+        *start_up(rig),
+        *profiles(rig),
+        *fresh_logins(rig, "`check`, 50 fresh logins"),
+        *connected_hosts(rig),
+    ]
+    table("Against peers (medians)", HEADER, found)
+
+
+def bad_links(rig: Rig) -> None:
+    found = [
+        *fresh_logins(rig, "`check`, 50 hosts, 30 ms round trip", port=lambda n: SLOW_PORT),
+        *fresh_logins(
+            rig, "`check`, 100 hosts, 10 silent", 100, lambda n: SILENT_PORT if n % 10 == 9 else 22, 10
+        ),
+    ]
+    table("Bad links (medians)", HEADER, found)
