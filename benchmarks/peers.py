@@ -1,7 +1,6 @@
 """fleet and its peers on the same work, taking turns in the same run."""
 
 import itertools
-import shutil
 import sys
 from collections.abc import Callable
 from statistics import median
@@ -66,9 +65,9 @@ def rows(work: str, times: dict[str, float]) -> list[list[str]]:
 
 def connected_hosts(rig: Rig, count: int = 400) -> list[list[str]]:
     rig.declare(count, quick_kex=True)
-    options = (
-        f"-F {rig.ssh_config} -o ControlMaster=auto -o ControlPersist=3600 -o ControlPath={rig.folder}/p/%h"
-    )
+    masters = f" ControlMaster auto\n ControlPersist 3600\n ControlPath {rig.folder}/p/%h\n"
+    (rig.folder / "peer_config").write_text(rig.ssh_config.read_text() + masters)
+    options = f"-F {rig.folder}/peer_config"
     hosts = ",".join(map(address, range(count)))
     pssh(rig, count, options)(32)  # opens the peers' masters
     ansible = {"ANSIBLE_SSH_ARGS": options, "ANSIBLE_SSH_USETTY": "false", "ANSIBLE_PIPELINING": "true"}
@@ -126,8 +125,9 @@ def profiles(rig: Rig, count: int = 1000) -> list[list[str]]:
     names = itertools.count()
 
     def first() -> Timing:
-        for folder in ("profiles", "fleet"):
-            shutil.rmtree(rig.hermes / folder, ignore_errors=True)
+        # Not deleted: ext4 is slow to reuse inodes that were freed a moment ago.
+        if (rig.hermes / "profiles").exists():
+            (rig.hermes / "profiles").rename(rig.folder / f"earlier-{next(names)}")
         return verified(rig.time(FLEET, "sync"), f"created    h[0-{count - 1}]", 1)
 
     def by_hand() -> Timing:

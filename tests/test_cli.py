@@ -10,11 +10,10 @@ from pathlib import Path
 import pytest
 
 from fleet import __version__
-from fleet.cli.app import app
+from fleet.cli.app import COMMANDS
 from tests.support.bench import run
 from tests.support.tools import REAL_HOME, ROOT
 
-COMMANDS = [command.name for command in app.registered_commands]
 LAYERS = [
     {"__main__"},
     {"cli"},

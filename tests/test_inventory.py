@@ -136,6 +136,7 @@ def test_a_host_never_inherits_a_jump_through_itself(load):
         ('hosts.a.address = "-oProxyCommand=x"', "hosts.a.address", "dash"),
         ('hosts.a.address = "a\\nb"', "hosts.a.address", "newline"),
         ('hosts.a.address = "a;reboot"', "hosts.a.address", "not a valid"),
+        ('hosts.a.user = "\uff50i"', "hosts.a.user", "fullwidth"),
         ('hosts.a.user = "-x"', "hosts.a.user", "dash"),
         ('hosts.a.user = "a\\nb"', "hosts.a.user", "newline"),
         ('hosts.a = { address = "x@h", user = "y" }', "hosts.a.address", "Keep one"),
@@ -192,6 +193,21 @@ def test_all_mistakes_come_at_once_and_nothing_is_written(bench):
 def test_unreadable_files_are_refused_with_the_cause(load, content, words):
     with pytest.raises(FleetError, match=words):
         load(content)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("user\u00a0= 'a'", "no-break space"),
+        ("user = \u201ca\u201d", "quotation mark"),
+        ("```", "```"),
+        ("a = 1\rb = 2", "CR"),
+    ],
+)
+def test_syntax_errors_from_pasting_name_their_cause(load, line, words):
+    with pytest.raises(FleetError) as caught:
+        load(f"[hosts.a]\n{line}\n")
+    assert "line 2" in caught.value.message and words in caught.value.fix
 
 
 def test_a_misspelt_group_is_pointed_out(load):

@@ -1,6 +1,8 @@
 """The command line. Only this package prints."""
 
+import atexit
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -10,7 +12,10 @@ from fleet.errors import FleetError
 
 
 def main() -> None:
-    from fleet.cli.app import app
+    # Start-up and plans make many objects and little garbage; looking for it costs a tenth of a run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    from fleet.cli.app import build_app
     from fleet.cli.explain import explain_error
 
     # Being told to stop cleans up as Ctrl-C does.
@@ -22,7 +27,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="fleet")
+        build_app("".join(sys.argv[1:2]))(prog_name="fleet")
     except FleetError as error:
         failure = error
     except OSError as error:

@@ -1,19 +1,32 @@
 """The commands, in the order of `fleet --help`. Each imports its work when it runs, to start fast."""
 
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from fleet import __version__
-from fleet.cli import agents, check, connect, demo, inventory, run, sync
 from fleet.cli.options import CommandWithTail
 
-app = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+# Each command's module and function.
+COMMANDS = {
+    "demo": ("demo", "demo"),
+    "init": ("inventory", "init"),
+    "import": ("inventory", "import_hosts"),
+    "enroll": ("connect", "enroll"),
+    "list": ("inventory", "list_hosts"),
+    "schema": ("inventory", "schema"),
+    "sync": ("sync", "sync"),
+    "undo": ("sync", "undo"),
+    "check": ("check", "check"),
+    "doctor": ("agents", "doctor"),
+    "connect": ("connect", "connect"),
+    "disconnect": ("connect", "disconnect"),
+    "run": ("run", "run"),
+    "chat": ("agents", "chat"),
+    "ask": ("agents", "ask"),
+    "export": ("agents", "export"),
+}
 
 
 def _show_version(wanted: bool) -> None:
@@ -22,7 +35,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def fleet(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -39,19 +51,17 @@ def fleet(
     """
 
 
-app.command("demo")(demo.demo)
-app.command("init")(inventory.init)
-app.command("import")(inventory.import_hosts)
-app.command("enroll")(connect.enroll)
-app.command("list")(inventory.list_hosts)
-app.command("schema")(inventory.schema)
-app.command("sync")(sync.sync)
-app.command("undo")(sync.undo)
-app.command("check")(check.check)
-app.command("doctor")(agents.doctor)
-app.command("connect")(connect.connect)
-app.command("disconnect")(connect.disconnect)
-app.command("run", cls=CommandWithTail)(run.run)
-app.command("chat", cls=CommandWithTail)(agents.chat)
-app.command("ask")(agents.ask)
-app.command("export")(agents.export)
+def build_app(first_word: str) -> typer.Typer:
+    """Typer prepares every command that it is given, so it gets only the one that is asked for."""
+    app = typer.Typer(
+        callback=fleet,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [first_word] if first_word in COMMANDS else COMMANDS:
+        module, function = COMMANDS[name]
+        command = getattr(import_module(f"fleet.cli.{module}"), function)
+        app.command(name, cls=CommandWithTail if name in ("run", "chat") else None)(command)
+    return app

@@ -57,8 +57,13 @@ def _listing(path: Path) -> tuple[Tree, str]:
                 "Pipe that command's output in.",
             )
         return listing, ""
-    if path.is_file() and (listing := _as_listing(files.read_bytes(path) or b"")) and "_meta" in listing:
+    listing = _as_listing(files.read_bytes(path) or b"") if path.is_file() else None
+    if listing and "_meta" in listing:
         return listing, ""
+    if path.is_file() and path.suffix == ".json" and not listing:
+        raise FleetError(
+            f"{path} is not valid JSON, or is empty.", f"Make it with: ansible-inventory --list > {path}"
+        )
     program = shutil.which("ansible-inventory")
     if program is None:
         fix = "Install ansible-core, or run `ansible-inventory --list` elsewhere and import its JSON."

@@ -69,8 +69,8 @@ def host_table(name: str, variables: Tree, everyone: Tree) -> Tree:
             table.setdefault(_OWN_KEYS[option.lower()], text)
         elif option.lower() not in (*_DROPPED, *map(str.lower, options)):
             options[option] = text
-    if str(table.get("port")).isdecimal():
-        table["port"] = int(table["port"])
+    if (port := table.get("port", "").removesuffix(".0")).isdecimal():
+        table["port"] = int(port)
     if "key" in table and not table["key"].startswith("~"):
         table["key"] = os.path.abspath(table["key"])  # Ansible reads it from where it is run
     return table | ({"ssh": options} if options else {})

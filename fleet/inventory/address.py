@@ -2,10 +2,11 @@
 
 import ipaddress
 import re
+import unicodedata
 
 from fleet.inventory.model import Address
 
-_HOST = re.compile(r"\w[\w.+-]{0,252}")
+_HOST = re.compile(r"\w[\w.+-]{0,252}", re.ASCII)
 _USER = re.compile(r"\w[\w.@\\+-]{0,254}\$?")
 _FORMS = "Write a name, an IP address or an ssh alias, such as nas.lan, pi@192.0.2.7:2222 or [::1]:22."
 
@@ -27,7 +28,7 @@ def check_user(user: str) -> str:
     user = user.strip()
     if ":" in user:
         raise ValueError("a user name cannot hold ':' or a password", "Leave it out; use `fleet enroll`.")
-    if not _USER.fullmatch(user):
+    if not _USER.fullmatch(user) or not unicodedata.is_normalized("NFKC", user):
         raise ValueError(_fault(user, "user name"), "Write the account's name alone, such as hermes.")
     return user
 
@@ -37,7 +38,8 @@ def _fault(text: str, kind: str) -> str:
         return f"the {kind} starts with a dash, which ssh would read as an option"
     if "\n" in text or "\r" in text:
         return f"the {kind} has a newline in it"
-    return f"{text[:80]!r} is not a valid {kind}"
+    odd = next((unicodedata.name(letter, "") for letter in text if not letter.isascii()), "")
+    return f"{text[:80]!r} is not a valid {kind}" + (f" (it has a {odd.lower()})" if odd else "")
 
 
 def _is_ipv6(host: str) -> bool:

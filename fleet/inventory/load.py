@@ -1,7 +1,9 @@
 """Find and read the inventory, reporting all of its mistakes at once."""
 
 import os
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 
 from fleet import files
@@ -41,13 +43,29 @@ def read_toml(text: str, path: Path) -> Tree:
         if all(len(keys) <= _DEPTH_LIMIT for keys, _ in scalars(document)):
             return document
     except ValueError as error:
-        fix = 'Text needs straight quotes, as do names with a range: [hosts."pi[1-4]"], user = "pi".'
-        if "twice" in str(error) or "overwrite" in str(error):
-            fix = "That table or key is given twice; keep one."
+        fix = _syntax_fix(str(error), text)
         raise FleetError(f"{path} is not valid TOML: {error}.", fix) from None
     except RecursionError:
         pass
     raise FleetError(f"{path} nests more than the limit of {_DEPTH_LIMIT} levels.", "Flatten it.")
+
+
+def _syntax_fix(error: str, text: str) -> str:
+    """Name the usual causes, some of which cannot be seen. The line itself may hold a secret."""
+    if "twice" in error or "overwrite" in error:
+        return "That table or key is given twice; keep one."
+    place = re.search(r"line (\d+), column (\d+)", error)
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found == "\r":
+        return "Its lines end in CR alone. Save it with Unix or Windows line ends."
+    if found == "`":
+        return "Remove the ``` lines that came along from a web page."
+    if not found.isascii():
+        return (
+            f"There is a {unicodedata.name(found, 'special character').lower()} there. Type it again, "
+            "plainly."
+        )
+    return """Quote text and ranges, as in user = "pi" and [hosts."pi[1-4]"]. For a backslash, use 'single quotes'."""
 
 
 def parse(text: str, path: Path, rules: Rules) -> Inventory:

@@ -50,7 +50,7 @@ while getopts :B:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w: flag; do
 done
 eval "asked=\${$OPTIND-}"
 case $asked in *@*) asked_user=${asked%@*} ;; esac
-[ -z "$foreign" ] && [ "$asked_user@${asked##*@}" = "$user@$host" ] || exec "$ssh" "$@"
+[ "$foreign/$asked_user@${asked##*@}" = "/$user@$host" ] || exec "$ssh" "$@"
 # Other chats may be using the connection. These requests come without a port.
 case $control in exit | stop) exit 0 ;; esac
 [ "${asked_port:-$unsaid_port}" = "$port" ] || exec "$ssh" "$@"

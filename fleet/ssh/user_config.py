@@ -57,7 +57,8 @@ class UserConfig:
     @cached_property
     def wrapper(self) -> str:
         """A config for `ssh -F`: what unattended commands need, the user's own files, then fallbacks."""
-        includes = "".join(f'Include "{glob.escape(str(path))}"\n' for path in self.paths)
+        paths = [glob.escape(str(path)) for path in self.paths if str(path) != os.devnull]
+        includes = "".join(f'Include "{path}"\n' for path in paths)
         # `Match final` would add a second pass to a config that has none, and so change its meaning.
         last = "Match final all" if self._two_passes else "Host *"
         return (

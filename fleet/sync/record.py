@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,12 @@ Written = dict[KeyPath, tuple[str, ...]]
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(canonical(value).encode(errors="backslashreplace")).hexdigest()[:20]
+    return _hash(canonical(value))
+
+
+@lru_cache(1024)  # most values are the same in every profile
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:20]
 
 
 @dataclass(frozen=True, slots=True)
