@@ -3,6 +3,7 @@
 import asyncio
 import re
 import tempfile
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import IO
@@ -74,13 +75,13 @@ async def _ask_one(workspace: Workspace, report: Report, prompt: str, deadline: 
     if exit_code == 0 and (answer := oneshot.final_answer(folder, session, stdout)):
         report.facts["answer"] = answer
         return
-    said = re.sub(r"(?m)^session_id: .*", "", f"{stdout}\n{stderr}")
+    said = re.sub(r"(?m)^session_id: .*|^ *⚠ tirith.*", "", f"{stdout}\n{stderr}")
     secrets = [
         value
         for name, value in read_env(folder).items()
         if len(value) >= 8 and not name.startswith("TERMINAL_")
     ]
-    report.findings.append(_failure(" ".join(scrubbed(said, *secrets).split())[-400:]))
+    report.findings.append(_failure(" ".join(scrubbed(said, *secrets).split())))
 
 
 def _ending(file: IO[bytes]) -> str:
@@ -89,7 +90,7 @@ def _ending(file: IO[bytes]) -> str:
 
 
 def _failure(said: str) -> Finding:
-    detail = f"Hermes failed: {said or 'it gave no answer.'}"
+    detail = f"Hermes failed: {textwrap.shorten(said, 300, placeholder=' ...') or 'it gave no answer.'}"
     if status := re.search(r"(?:HTTP|Error code:?|status(?: code)?:?) ?([45]\d\d)\b", said):
         return replace(refusal(int(status[1]), said, detail, _DOCTOR), severity="fail")
     for pattern, cause in (

@@ -68,6 +68,12 @@ def test_a_provider_error_fails_the_host_with_its_cause(bench, hermes):
     assert "hunter2" not in result.text
 
 
+def test_a_profile_without_a_model_says_so(bench, hermes):
+    bench.write("hermes/config.yaml", "")
+    bench.serve("nas")
+    assert bench.json("ask", "nas", "hello").causes == {"nas": ["no_model"]}
+
+
 def test_a_deadline_and_ctrl_c_end_the_agents(bench, hermes, model):
     bench.serve("nas", extra='hermes.model.default = "silent"')
     assert bench.json("ask", "nas", "hello", "--timeout", 2).causes == {"nas": ["timeout"]}

@@ -44,9 +44,11 @@ def chat(
     from fleet.hermes.oneshot import chat_command
 
     workspace, chosen = open_one(inventory, host)
-    (report,), _ = run_check(workspace, [chosen], timeout, reuse=True, live=False)
+    (report,), notices = run_check(workspace, [chosen], timeout, reuse=True, live=False)
     _refuse_if(report, report.status == "fail" or not report.facts["hostname"], "Hermes was not started.")
     command = chat_command(chosen.name, *tail(ctx))
+    for notice in notices:
+        note(f"Note: {notice}")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
     os.execv(command[0], command)
 

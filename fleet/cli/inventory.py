@@ -25,7 +25,7 @@ _NEXT = "Next: `fleet sync && fleet check`, or `fleet enroll` if the hosts take 
 
 def init(
     addresses: Annotated[
-        list[str] | None, typer.Argument(metavar="[USER@HOST[:PORT]]...", show_default=False)
+        list[str] | None, typer.Argument(metavar="USER@HOST:PORT", show_default=False)
     ] = None,
     inventory: InventoryPath = None,
 ) -> None:
@@ -48,7 +48,7 @@ def init(
 
 def import_hosts(
     source: Annotated[Literal["ssh-config", "ansible", "profiles"], typer.Argument(show_default=False)],
-    path: Annotated[Path | None, typer.Argument(metavar="[PATH]", show_default=False)] = None,
+    path: Annotated[Path | None, typer.Argument(metavar="PATH", show_default=False)] = None,
     inventory: InventoryPath = None,
     dry_run: DryRun = False,
     as_json: Json = False,

@@ -41,7 +41,7 @@ def seconds(help: str, *names: str) -> Any:
 Selectors = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[SEL]...",
+        metavar="SEL",
         autocompletion=_complete,
         show_default=False,
         help="Names, globs, ranges or @groups; !x takes away. Default: all hosts.",
@@ -65,6 +65,9 @@ Parallel = Annotated[
 
 class CommandWithTail(TyperCommand):
     """Keeps the words after `--` apart from the selectors before it."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "-- COMMAND" if self.name == "run" else "[-- ARGS]"]
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if "--" in args:

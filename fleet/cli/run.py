@@ -78,23 +78,18 @@ def run(
 
 
 def _print_results(reports: Sequence[Report], streamed: bool) -> None:
-    groups: dict[object, list[Report]] = {}
-    for report in [] if streamed else reports:
-        facts = report.facts
-        groups.setdefault(
-            (facts["exit_code"], facts["stdout"].fingerprint, facts["stderr"].fingerprint), []
-        ).append(report)
-    for members in groups.values():
-        facts, names = members[0].facts, fold(report.name for report in members)
-        if facts["stdout"].size or (facts["exit_code"] == 0 and not facts["stderr"].size):
+    for name, stream in () if streamed else (("stdout", sys.stdout), ("stderr", sys.stderr)):
+        groups: dict[tuple[str, bytes], list[Report]] = {}
+        for report in reports:
+            capture, exit_code = report.facts[name], report.facts["exit_code"]
+            if capture.size or (name == "stdout" and exit_code == 0):
+                label = " (stderr)" if name == "stderr" else f" (exit {exit_code})" if exit_code else ""
+                groups.setdefault((label, capture.fingerprint), []).append(report)
+        for (label, _), members in groups.items():
             _print_block(
-                f"== {names}" + (f" (exit {facts['exit_code']})" if facts["exit_code"] else ""),
-                facts["stdout"].texts(),
-                sys.stdout,
+                f"== {fold(report.name for report in members)}{label}", members[0].facts[name].texts(), stream
             )
-        if facts["stderr"].size:
-            sys.stdout.flush()
-            _print_block(f"== {names} (stderr)", facts["stderr"].texts(), sys.stderr)
+        stream.flush()
     if any(report.findings for report in reports):
         sys.stdout.flush()
         with contextlib.redirect_stdout(sys.stderr):

@@ -65,7 +65,7 @@ def _syntax_fix(error: str, text: str) -> str:
             f"There is a {unicodedata.name(found, 'special character').lower()} there. Type it again, "
             "plainly."
         )
-    return """Quote text and ranges, as in user = "pi" and [hosts."pi[1-4]"]. For a backslash, use 'single quotes'."""
+    return 'Quote text and ranges, as in user = "pi" and [hosts."pi[1-4]"]. Double any backslash.'
 
 
 def parse(text: str, path: Path, rules: Rules) -> Inventory:
