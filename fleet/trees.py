@@ -43,9 +43,9 @@ def with_value(tree: Tree, path: KeyPath, value: Any) -> Tree:
 
 
 def leaves(tree: Mapping[str, Any], above: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    """Every value that is not a table with keys. A list is one value."""
+    """Every value that is not a table of names. A list is one value."""
     for key, value in tree.items():
-        if isinstance(value, dict) and value:
+        if isinstance(value, dict) and value and all(isinstance(name, str) for name in value):
             yield from leaves(value, (*above, key))
         else:
             yield (*above, key), value

@@ -140,3 +140,14 @@ def test_what_cannot_be_tested_is_never_ok_and_logins_come_with_their_command(be
 def test_check_spends_no_tokens(bench, model):
     bench.serve("nas")
     assert bench.fleet("check").code == 0 and model.requests == []
+
+
+def test_a_bad_port_or_proxy_is_a_finding(bench, model):
+    expected = {"a": ["provider_unreachable"]}
+    assert examine(bench, 'hosts.a.hermes.providers.lab.api = "http://127.0.0.1:99999/v1"').causes == expected
+    examine(bench, "[hosts.a]")
+    for scheme in ("socks", "socks5"):
+        assert (
+            bench.json("doctor", env={"ALL_PROXY": f"{scheme}://127.0.0.1:9", "NO_PROXY": ""}).causes
+            == expected
+        )

@@ -178,3 +178,36 @@ def test_backups_are_private_and_bounded(bench):
     backups = list((bench.hermes_root / "fleet/backups").iterdir())
     assert len(backups) == journal.KEPT
     assert {mode(path) for path in backups} == {0o600} and mode(backups[0].parent) == 0o700
+
+
+def test_an_undo_that_meets_a_broken_file_can_be_tried_again(synced):
+    before = synced.files()
+    synced.declare(NAS + "timeout = 5\n" + WEB)
+    synced.sync()
+    synced.append("nas", "config.yaml", "broken: [")
+    assert synced.json("undo").actions == {"nas": "conflict"}
+    synced.edit("nas", "config.yaml", "broken: [", "")
+    assert (synced.json("undo").actions, synced.files()) == ({"nas": "restored"}, before)
+
+
+def test_a_relative_key_moves_with_the_inventory(bench):
+    bench.declare(NAS + 'key = "id"')
+    bench.sync()
+    moved = bench.write("elsewhere/inventory.toml", bench.inventory.read_text())
+    bench.inventory.unlink()
+    assert bench.json("sync", "-i", moved).actions == {"nas": "updated"}
+
+
+def test_a_renamed_from_that_comes_late_is_pointed_out_and_nothing_is_pruned(synced):
+    renamed = NAS + WEB.replace("hosts.web", "hosts.site")
+    synced.declare(renamed)
+    synced.sync()
+    synced.declare(renamed + 'renamed_from = "web"')
+    assert synced.sync(prune=True)["web"] == "orphaned"
+    assert "already has a profile" in synced.reports["web"].findings[0].detail
+
+
+def test_the_same_address_behind_a_jump_is_not_the_same_target(bench):
+    hand_made(bench)
+    bench.declare(NAS + 'jump = "gate.example"')
+    assert bench.sync() == {"nas": "conflict"}

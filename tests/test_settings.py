@@ -180,6 +180,22 @@ def test_settings_layer_and_keep_their_meaning(bench):
         ('hermes.providers.p = { api = "https://x", key_env = "hunter2-pasted" }', "variable's name"),
         ('hermes.mcp_servers.s = { url = "https://x", headers.Authorization = "Bearer hunter2" }', "${NAME}"),
         ('hermes.mcp_servers.s.url = "https://x/?api_key=hunter2"', "${NAME}"),
+        ('hermes.mcp_servers.s = { command = "x", args = ["--api-key", "hunter2"] }', "${NAME}"),
+        ('hermes.mcp_servers.s = { command = "x", args = ["--token=hunter2"] }', "${NAME}"),
+        ('hermes.mcp_servers.s = { url = "https://x", headers.X-Auth = "hunter2" }', "${NAME}"),
+        (
+            'hermes.providers.p = { api = "https://x", key_env = "gsk_hunter2AbCdEfGhIjKlMn" }',
+            "variable's name",
+        ),
+        ('secrets = ["gsk_hunter2AbCdEfGhIjKlMn"]', "not their values"),
+        ("hermes.model = 5", "a name or a table"),
+        ('hermes.model.base_url = "localhost:11434"', "scheme"),
+        ('hermes.credential_pool_strategies = "random"', "a table"),
+        ('hermes.fallback_providers = [{ provider = "xai", model = "m", key_evn = "K" }]', "key_env?"),
+        (
+            'hermes = { model.provider = "p", providers.p = { api = "https://x", enabled = false } }',
+            "enabled",
+        ),
         ('env.OPENAI_API_KEY = "hunter2"', 'secrets = ["OPENAI_API_KEY"]'),
     ],
 )
@@ -196,3 +212,94 @@ def test_a_key_that_is_merely_unknown_passes_through_with_a_warning(bench):
     result = bench.fleet("sync")
     assert result.code == 0 and "brand_new_knob: warning" in result.err
     assert bench.config("a")["providers"]["p"]["brand_new_knob"] == 1
+
+
+CUSTOM = '[defaults.hermes.model]\ndefault = "m"\nbase_url = "https://one.example"\napi_key = "${ACME_KEY}"\n'
+
+
+@pytest.mark.parametrize(
+    ("default", "inventory"),
+    [
+        ("", 'hermes.model.provider = "anthropic"\n' + CUSTOM),
+        ("", 'hermes.model = { provider = "custom", base_url = "https://two.example" }\n' + CUSTOM),
+        (INLINE.replace("api_key", "api"), 'hermes.model.base_url = "https://two.example"'),
+    ],
+)
+def test_no_key_or_url_outlives_a_change_of_server_between_layers(bench, default, inventory):
+    config, env = synced(bench, default, inventory)
+    assert set(env.values()) <= {"claude"} and "one" not in str(config["model"])
+
+
+def test_a_providers_url_is_one_setting_under_any_of_its_names(bench):
+    layers = 'hermes.providers.p.base_url = "https://two.example"\n[defaults]\nhermes.providers.p.api = "https://one.example"'
+    assert synced(bench, "", layers)[0]["providers"] == {"p": {"base_url": "https://two.example"}}
+
+
+def test_a_stray_url_variable_redirects_no_key(bench, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://stray.example")
+    assert synced(bench, "model: {default: m, provider: anthropic}")[1] == {"ANTHROPIC_API_KEY": "claude"}
+    bench.write("hermes/.env", "ACME_KEY=acme\nCUSTOM_BASE_URL=https://stray.example")
+    bench.declare('hosts.a.hermes.model.provider = "custom"\n' + CUSTOM)
+    bench.sync()
+    assert copied(bench) == {"ACME_KEY": "acme"}
+
+
+def test_openais_key_is_not_copied_for_openrouter(bench):
+    bench.write("hermes/.env", "OPENAI_API_KEY=gpt")
+    bench.declare('hosts.a.hermes.model = { default = "m", provider = "openrouter" }')
+    assert (bench.json("sync").causes, copied(bench)) == ({"a": ["secret_missing"]}, {})
+
+
+def test_a_hand_edited_url_does_not_get_the_next_providers_key(bench):
+    default = "model: {default: m, provider: acme}" + PROVIDERS
+    synced(bench, default)
+    bench.edit("a", "config.yaml", "llm.acme", "eu.acme")
+    config, env = synced(
+        bench, default.replace("acme.example", "new.example").replace("ACME_KEY", "OTHER_KEY")
+    )
+    assert (config["providers"]["acme"]["key_env"], env) == ("ACME_KEY", {"ACME_KEY": "acme"})
+    bench.sync(force=True)
+    assert (bench.config("a")["providers"]["acme"]["key_env"], copied(bench)) == (
+        "OTHER_KEY",
+        {"OTHER_KEY": "other"},
+    )
+
+
+def test_an_edited_model_keeps_its_provider_when_the_default_moves_on(bench):
+    synced(bench, "model: {default: m, provider: acme}" + PROVIDERS)
+    bench.edit("a", "config.yaml", "default: m", "default: mine")
+    config, env = synced(bench, "model: {default: c, provider: anthropic}")
+    assert (list(config["providers"]), env) == (["acme"], {"ACME_KEY": "acme"})
+
+
+def test_a_rotation_after_a_lost_record_is_not_skipped_silently(bench):
+    synced(bench, "model: m")
+    (bench.profile("a") / "fleet-ssh/record.json").unlink()
+    bench.write("hermes/.env", "OPENROUTER_API_KEY=rotated")
+    assert bench.sync() == bench.sync() == {"a": "conflict"}
+    bench.sync(force=True)
+    assert copied(bench) == {"OPENROUTER_API_KEY": "rotated"}
+
+
+def test_spellings_that_hermes_ignores_get_one_that_it_reads(bench):
+    config, env = synced(
+        bench,
+        "",
+        """
+        hermes.model = { default = "m", provider = "custom", base_url = "https://x", key_env = "ACME_KEY" }
+        hermes.providers.p = { api = "https://y.example", api_key_env = "OTHER_KEY" }
+    """,
+    )
+    assert (config["model"]["api_key"], config["providers"]["p"]["key_env"]) == ("${ACME_KEY}", "OTHER_KEY")
+    assert set(env.values()) == {"acme", "other"}
+
+
+def test_numbers_as_keys_follow_too(bench):
+    default = (
+        "model: {default: m, provider: p}\nproviders: {p: {api: 'http://x', extra_body: {logit_bias: "
+        "{50256: -9}}}}"
+    )
+    synced(bench, default)
+    assert synced(bench, default.replace("-9", "-5"))[0]["providers"]["p"]["extra_body"] == {
+        "logit_bias": {50256: -5}
+    }

@@ -257,3 +257,10 @@ def test_a_record_from_a_newer_fleet_is_not_overwritten(bench):
     record.write_text(json.dumps({"version": 2}))
     assert bench.sync(force=True) == {"nas": "conflict"}
     assert json.loads(record.read_text()) == {"version": 2}
+
+
+def test_an_edit_to_one_of_two_twins_says_which_hermes_takes(bench):
+    bench.declare(NAS)
+    bench.sync()
+    bench.edit("nas", "config.yaml", "timeout: 180", "timeout: 600")
+    assert "TERMINAL_TIMEOUT differ" in bench.fleet("sync").out

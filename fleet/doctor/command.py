@@ -106,6 +106,8 @@ def _obstacle(home: Home, folder: Path, endpoint: Endpoint, key: str) -> Finding
     logged_in = has_login(folder, endpoint.provider) or has_login(folder, f"custom:{endpoint.provider}")
     login = f"hermes -p {folder.name} auth add {shlex.quote(endpoint.provider)}"
     by_chat = f"Try it in a chat: fleet ask {HOSTS} hello"
+    if endpoint.entry.get("enabled") is False:
+        return Finding("no_model", "The provider has enabled: false.", "Enable it, or choose another.")
     if endpoint.kind == "unknown":
         return warning(
             "not_tested", "fleet does not know this provider, and the profile does not define it.", by_chat

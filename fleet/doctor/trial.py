@@ -69,7 +69,8 @@ async def attempt(trial: Trial, timeout: float, ask_context: bool) -> Verdict:
                 "Copy it afresh.",
             )
         )
-    except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+    except Exception as error:  # a bad port or proxy setting raises more than httpx's own errors
+        error = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
         reason, fix = str(error) or type(error).__name__, _CHECK_URL
     return Verdict(Finding("provider_unreachable", _safe(f"{trial.url}: {reason}", trial), fix))
 

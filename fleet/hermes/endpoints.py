@@ -112,12 +112,15 @@ def _resolve(role: str, choice: Tree, config: Tree, env: Mapping[str, str]) -> E
     )
     if named:
         url = own_url if own_url and role != "model" else entry_url(entry)
-        found = _custom(found, url, {**entry, **choice} if role != "model" else entry)
+        found = _custom(
+            found, url, {**entry, **choice} if role != "model" else {**entry, "api_key_env": None}
+        )
     elif provider in CUSTOM or (
         provider == "auto" and own_url and not _vendor_keys(own_url, known_only=True)
     ):
-        found = _custom(found, (role == "model" and env.get("CUSTOM_BASE_URL")) or own_url, choice)
-        found = replace(found, url_variable="CUSTOM_BASE_URL")
+        source = {"api_key": choice.get("api_key") or choice.get("api")} if role == "model" else choice
+        found = _custom(found, (role == "model" and env.get("CUSTOM_BASE_URL")) or own_url, source)
+        found = replace(found, url_variable="CUSTOM_BASE_URL" if role == "model" else "")
     elif (name := _chosen_by_key(env) if provider == "auto" else CANONICAL.get(provider)) is not None:
         found = _built_in(replace(found, provider=name), own_url, choice, env)
     stated = (entry if named else choice).get("api_mode") or entry.get("transport")
@@ -144,12 +147,19 @@ def _built_in(found: Endpoint, own_url: str, choice: Tree, env: Mapping[str, str
     )
     url = ("" if primary and leftover else own_url) or env.get(provider.url_variable) or provider.url
     named = None if primary else choice.get("key_env") or choice.get("api_key_env")
+    keys = provider.keys
+    if (
+        found.provider == "openrouter"
+        and choice.get("provider")
+        and not env.get(keys[1], "").startswith("sk-or-")
+    ):
+        keys = keys[:1]  # Hermes would fall back on OpenAI's own key
     return replace(
         found,
         kind="built-in",
         url=url if provider.url else "",
         inline_key="" if primary else str(choice.get("api_key") or ""),
-        key_names=(str(named),) if named else provider.keys,
+        key_names=(str(named),) if named else keys,
         needs_key=bool(provider.keys) and not provider.key_optional,
         url_variable=provider.url_variable,
     )

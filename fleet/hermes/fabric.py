@@ -8,11 +8,11 @@ from fleet.errors import FleetError
 from fleet.hermes.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.home import read_config, read_env
 from fleet.hermes.providers import MESSAGES
-from fleet.hermes.secrets import is_literal_secret
+from fleet.hermes.secrets import is_literal_secret, literal_secrets
 from fleet.hermes.target import MACHINE_KEYS, TWINS
 from fleet.inventory.model import dotted
 from fleet.ssh.client import LAUNCHER_FOLDER
-from fleet.trees import Tree, lookup, scalars, table
+from fleet.trees import Tree, lookup, table
 
 _MAX_TOKENS = 8192  # the adapter's own 512 would cut tool calls short
 
@@ -26,10 +26,9 @@ def fabric_module(folder: Path) -> str:
     endpoint = found[0]
     document = _document(folder, config, endpoint, env)
     key_variable = _key_variable(endpoint, env)
-    for path, value in scalars(document):
-        if is_literal_secret(path, value):
-            message = f"The profile has a secret written out in what becomes {dotted(path)}."
-            raise FleetError(message, "Move it to the profile's .env, and write ${NAME} in its place.", 1)
+    for path in literal_secrets(document):
+        message = f"The profile has a secret written out in what becomes {dotted(path)}."
+        raise FleetError(message, "Move it to the profile's .env, and write ${NAME} in its place.", 1)
     values = {
         "profile": str(folder),
         "launcher": str(folder / LAUNCHER_FOLDER / "ssh"),
@@ -76,8 +75,12 @@ def _document(folder: Path, config: Tree, endpoint: Endpoint, env: dict[str, str
         "base_url": expanded(endpoint.url, plain) or None,
         "api_key_env": f"FLEET_{folder.name.upper().replace('-', '_')}_MODEL_KEY",
     }
+    if not (timeout := env.get(TWINS["timeout"]) or "180").isdecimal():
+        raise FleetError(
+            f"{TWINS['timeout']} in {folder}/.env is not a whole number.", "Hermes needs one there.", 1
+        )
     settings = {
-        "terminal_timeout": int(env.get(TWINS["timeout"]) or 180),
+        "terminal_timeout": int(timeout),
         "max_tokens": lookup(config, ("model", "max_tokens"), _MAX_TOKENS),
         "plugins_enabled": lookup(config, ("plugins", "enabled"), []),
     }

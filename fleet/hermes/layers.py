@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from fleet.hermes.endpoints import entry_url, fallbacks, model_table, named_entry, plain_name
-from fleet.hermes.providers import CANONICAL, URL_KEYS
+from fleet.hermes.providers import CANONICAL, CUSTOM, KEY_KEYS, URL_KEYS
 from fleet.hermes.secrets import moved_out
 from fleet.inventory.model import Settings
-from fleet.trees import Tree, merged, table
+from fleet.trees import Tree, lookup, merged, table, with_value
 
 _FOLLOWED = ("model", "fallback_providers", "fallback_model", "credential_pool_strategies")
-_KEY_KEYS = ("api_key", "key_env", "api_key_env", "key_cmd", "extra_headers")
-_ENDPOINT_KEYS = (*URL_KEYS, "api_base", "api_mode", *_KEY_KEYS)
+_ENDPOINT_KEYS = (*URL_KEYS, "api_base", "api_mode", *KEY_KEYS)
 _NUMBER_KEYS = ("max_turns", "api_max_retries", "context_length", "max_tokens", "timeout", "_timeout_seconds")
 _FLAG_KEYS = ("hard_stop_enabled", "discover_models", "enabled")
 
@@ -26,32 +25,66 @@ class Layered:
 def layered(settings: Settings, default: Tree) -> Layered:
     own: Tree = {}
     followed = {key: default[key] for key in _FOLLOWED if default.get(key)}
-    if "model" in followed:
-        # openai_runtime would hand the turn to a process on this machine.
-        followed["model"] = _without(followed["model"], ("openai_runtime",))
+    if isinstance(model := followed.get("model"), dict):
+        # openai_runtime would hand the turn to a process on this machine. Here, api is a key.
+        spelling = {"api_key": model["api"]} if model.get("api") else {}
+        followed["model"] = spelling | _without(model, ("openai_runtime", "api"))
     for _, raw in settings.hermes:
         layer = as_typed(raw)
         if "model" in layer:
             layer["model"] = model_table(layer["model"])
-            now = merged(model_table(followed.get("model")), own.get("model", {}))
-            if _provider(layer["model"].get("provider", now.get("provider"))) != _provider(
-                now.get("provider")
-            ):
-                followed["model"] = _without(followed.get("model"), _ENDPOINT_KEYS)
-                if "provider" in own.get("model", {}):
-                    own["model"] = _without(own["model"], _ENDPOINT_KEYS)
-            elif layer["model"].get("base_url", now.get("base_url")) != now.get("base_url"):
-                followed["model"] = _without(followed.get("model"), _KEY_KEYS)
-            followed["model"] = model_table(followed.get("model"))
+            followed["model"], own["model"] = _below(
+                layer["model"], model_table(followed.get("model")), own.get("model", {})
+            )
+        for name, entry in table(layer.get("providers")).items():
+            if entry_url(entry) and entry_url(
+                lookup(own, ("providers", name))
+            ):  # one URL, under any of its names
+                own = with_value(own, ("providers", name), _without(own["providers"][name], URL_KEYS))
         own = merged(own, layer)
     if "fallback_providers" in own:
         followed.pop("fallback_model", None)
     followed |= _entries_in_use(merged(followed, own), own, default)
     moved: dict[str, str] = {}
-    config = merged(moved_out(followed, (), moved), own)
+    config = _with_keys_hermes_reads(merged(moved_out(followed, (), moved), own))
     if not config.get("model"):
         config.pop("model", None)
     return Layered(config, own, moved)
+
+
+def _below(layer: Tree, followed: Tree, own: Tree) -> tuple[Tree, Tree]:
+    """What `layer` may inherit of the model's settings: no endpoint or key of another provider."""
+    now = followed | own
+    provider = _provider(layer.get("provider", now.get("provider")))
+    if provider != _provider(now.get("provider")):
+        followed = _without(followed, _ENDPOINT_KEYS)
+        if "provider" in own or provider not in CUSTOM:  # a bare base_url waits for a custom provider
+            own = _without(own, _ENDPOINT_KEYS)
+    if "base_url" in layer:
+        server = _server(layer["base_url"])
+        followed = followed if server == _server(now.get("base_url")) else _without(followed, KEY_KEYS)
+        own = own if server == _server(own.get("base_url", layer["base_url"])) else _without(own, KEY_KEYS)
+    return followed, own
+
+
+def _server(url: object) -> str:
+    return str(url).partition("://")[2].partition("/")[0].lower()
+
+
+def _with_keys_hermes_reads(config: Tree) -> Tree:
+    """Hermes 0.19 ignores key_env on a bare custom model, and api_key_env on a provider."""
+    model = table(config.get("model"))
+    if (
+        model.get("key_env")
+        and "api_key" not in model
+        and model.get("base_url")
+        and _provider(model.get("provider")) in (*CUSTOM, "auto")
+    ):
+        config = with_value(config, ("model", "api_key"), f"${{{model['key_env']}}}")
+    for name, entry in table(config.get("providers")).items():
+        if "api_key_env" in table(entry) and "key_env" not in entry:
+            config = with_value(config, ("providers", name, "key_env"), entry["api_key_env"])
+    return config
 
 
 def as_typed(value: Any, key: str = "") -> Any:
@@ -85,6 +118,8 @@ def _entries_in_use(config: Tree, own: Tree, default: Tree) -> Tree:
             continue
         if (url := entry_url(table(own.get("providers")).get(key))) and url != entry_url(entry):
             entry = _without(entry, _ENDPOINT_KEYS)
+        if lookup(own, ("providers", key, "api_key"), None):  # an inherited key_env would outrank it
+            entry = _without(entry, ("key_env", "api_key_env"))
         used.setdefault("providers", {})[key] = entry
     return used
 

@@ -16,6 +16,8 @@ _MODEL_KEYS = (
     "provider",
     "base_url",
     "api_key",
+    "key_env",
+    "api_key_env",
     "api_mode",
     "context_length",
     "max_tokens",
@@ -48,7 +50,10 @@ def model_problems(settings: Settings, default: Tree, home: Home) -> Iterator[Pr
         *_servers(own),
     )
     for path, what, fix, fatal in mistakes:
-        places = (place for place, layer in reversed(settings.hermes) if lookup(layer, path) is not MISSING)
+        setting = path[:1] if path[0] == "fallback_providers" else path  # a list is one value
+        places = (
+            place for place, layer in reversed(settings.hermes) if lookup(layer, setting) is not MISSING
+        )
         yield Problem((*next(places, (*settings.place, "hermes")), *path), what, fix, fatal)
 
 
@@ -66,7 +71,14 @@ def _shapes(own: Tree) -> Iterator[Mistake]:
     if not isinstance(chain, list) or not all(table(e).get("provider") and e.get("model") for e in chain):
         fix = 'Write fallback_providers = [{ provider = "NAME", model = "MODEL" }].'
         yield ("fallback_providers",), "each fallback needs a provider and a model", fix, True
-    yield from _slips(("model",), own.get("model"), _MODEL_KEYS)
+    for path, choice in (
+        (("model",), own.get("model")),
+        *((("fallback_providers",), e) for e in fallbacks(own)),
+    ):
+        yield from _slips(path, choice, _MODEL_KEYS)
+        url = str(table(choice).get("base_url") or "")
+        if url and not hostname(url) and "${" not in url:
+            yield (*path, "base_url"), "this URL has no scheme or host", 'Write "http://HOST:PORT/v1".', True
 
 
 def _slips(
@@ -118,7 +130,9 @@ def _choices(config: Tree, own: Tree, default: Tree, home: Home) -> Iterator[Mis
         choices.append((("model", "provider"), config["model"]))
     for path, choice in choices:
         name = plain_name(choice.get("provider"))
-        if named_entry(config, name) or "${" in name or not name:
+        if (named := named_entry(config, name)) and named[1].get("enabled") is False:
+            yield path, f"the provider {name} has enabled = false", "Enable it, or choose another.", True
+        if named or "${" in name or not name:
             continue
         if name in CUSTOM and not choice.get("base_url"):
             yield (

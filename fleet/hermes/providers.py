@@ -116,6 +116,7 @@ CANONICAL = {alias: name for name, provider in BUILT_IN.items() for alias in (na
 CUSTOM = frozenset({"custom", "local", "ollama", "vllm", "llamacpp", "llama.cpp", "llama-cpp"})
 
 URL_KEYS = ("api", "url", "base_url")
+KEY_KEYS = ("api_key", "key_env", "api_key_env", "key_cmd", "extra_headers")
 ENTRY_KEYS = frozenset(
     {*URL_KEYS, "name", "provider", "enabled", "api_key", "key_env", "api_key_env", "transport", "api_mode"}
     | {"default_model", "model", "models", "context_length", "rate_limit_delay", "request_timeout_seconds"}

@@ -2,7 +2,6 @@
 
 import datetime
 import math
-import re
 from collections.abc import Iterator
 
 from fleet.errors import FleetError
@@ -35,7 +34,7 @@ class HermesRules:
         for key in ("env", "secrets"):
             for name in filter(decides_target, table.get(key, ())):
                 yield _target_problem((*place, key, name), _TARGET_VARIABLES.get(name.upper()))
-        if table.get("env") or table.get("hermes"):
+        if table.keys() & {"env", "hermes", "secrets"}:
             yield from _setting_problems(place, table)
 
     def check_settings(self, settings: Settings) -> Iterator[Problem]:
@@ -53,7 +52,7 @@ class HermesRules:
 
 
 def _setting_problems(place: KeyPath, table: Tree) -> Iterator[Problem]:
-    from fleet.hermes.secrets import is_literal_secret
+    from fleet.hermes.secrets import is_literal_secret, is_variable_name, literal_secrets
 
     for name, value in table.get("env", {}).items():
         if is_literal_secret((name,), value):
@@ -73,16 +72,31 @@ def _setting_problems(place: KeyPath, table: Tree) -> Iterator[Problem]:
             yield Problem(
                 here, "the quotes make this one key, which Hermes would ignore", f"Write {key} unquoted."
             )
-        elif key in ("agent", "approvals", "platform_toolsets") and not isinstance(value, dict):
+        elif key == "model" and not isinstance(value, str | dict):
+            yield Problem(
+                here, "this must be a name or a table", 'Write model = { provider = "...", default = "..." }.'
+            )
+        elif key in (
+            "agent",
+            "approvals",
+            "platform_toolsets",
+            "credential_pool_strategies",
+        ) and not isinstance(value, dict):
             yield Problem(here, "this must be a table", f"Write {key}.NAME = value.")
+    for path in literal_secrets(hermes):
+        fix = 'Put NAME=... in the default profile\'s .env, and write key_env = "NAME" or "${NAME}".'
+        yield Problem((*place, "hermes", *path), "this looks like a secret; the inventory holds none", fix)
+    if not all(map(is_variable_name, table.get("secrets", ()))):
+        yield Problem(
+            (*place, "secrets"),
+            "one of these looks like a key",
+            "List the variables' names, not their values.",
+        )
     for path, value in scalars(hermes):
         here = (*place, "hermes", *path)
         if path[-2:] == ("model", "openai_runtime") and value != "auto":
             yield Problem(here, "this would run the agent's commands on this machine", "Remove it.")
-        elif is_literal_secret(path, value):
-            fix = 'Put NAME=... in the default profile\'s .env, and write key_env = "NAME" or "${NAME}".'
-            yield Problem(here, "this looks like a secret; the inventory holds none", fix)
-        elif path[-1] == "key_env" and not re.fullmatch(r"\s*[A-Za-z_]\w*\s*", str(value)):
+        elif path[-1] in ("key_env", "api_key_env") and not is_variable_name(str(value).strip()):
             yield Problem(
                 here, "this must be a variable's name", "Write the name alone, without $ or the key."
             )

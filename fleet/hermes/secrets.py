@@ -2,10 +2,11 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from fleet.hermes.endpoints import REFERENCE, entry_url, hostname
-from fleet.trees import KeyPath
+from fleet.trees import KeyPath, scalars
 
 _SECRET_NAME = re.compile(
     r"(?i:(^|[_-])(api[_-]?key|token|secret|password|passwd|authorization|cookie|access[_-]key|secret[_-]key))$"
@@ -13,6 +14,7 @@ _SECRET_NAME = re.compile(
 )
 _SECRET_TEXT = re.compile(
     r"(?<![\w-])(sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abps]-[\w-]{10,}|AIza[\w-]{30,})"
+    r"|(?<=Bearer )[\w.~+/=-]{8,}"
     r"|(?<=://)[^/@\s:]*:(?!\$\{)[^/@\s]+(?=@)"
     r"|(?i:(?<=[?&])[\w-]*(key|token|secret|password)=(?!\$\{)[^&\s]+)"
 )
@@ -24,8 +26,32 @@ MASK = "********"
 def is_literal_secret(path: KeyPath, value: Any) -> bool:
     if not isinstance(value, str) or not path:
         return False
-    named = _SECRET_NAME.search(path[-1]) and value.strip() and not REFERENCE.search(value)
+    named = _has_secret_name(path) and value.strip() and not REFERENCE.search(value)
     return bool((named and not value.startswith(("/", "~/"))) or _SECRET_TEXT.search(value))
+
+
+def literal_secrets(value: Any) -> Iterator[KeyPath]:
+    """Where secrets are written out, also as the word after an option such as --token."""
+    previous = ""
+    for path, text in scalars(value):
+        option, equals, rest = str(text).partition("=")
+        if path[-1:] == ("args",) and option.startswith("--") and equals:
+            previous, text = option, rest
+        after_option = path[-1:] == ("args",) and previous.startswith("--") and not str(text).startswith("-")
+        if is_literal_secret((*path, previous) if after_option else path, text):
+            yield path
+        previous = option if text == option else ""
+
+
+def is_variable_name(text: str) -> bool:
+    """As against a key that was pasted in its place."""
+    keylike = len(text) >= 20 and re.search(r"[a-z]", text) and re.search(r"\d", text)
+    return bool(re.fullmatch(r"[A-Za-z_]\w*", text)) and not keylike
+
+
+def _has_secret_name(path: KeyPath) -> bool:
+    in_header = len(path) > 1 and path[-2].endswith("headers") and re.search(r"(?i)key|auth|token", path[-1])
+    return bool(in_header or _SECRET_NAME.search(path[-1]) or path[-2:] == ("model", "api"))
 
 
 def may_come_unasked(name: str) -> bool:
@@ -39,8 +65,7 @@ def moved_out(value: Any, path: KeyPath, found: dict[str, str], owner: str = "")
         return {key: moved_out(inner, (*path, str(key)), found, owner) for key, inner in value.items()}
     if isinstance(value, list):
         return [moved_out(inner, (*path, str(index)), found, owner) for index, inner in enumerate(value)]
-    in_header = "extra_headers" in path and isinstance(value, str) and re.search(r"(?i)key|auth", path[-1])
-    if not (is_literal_secret(path, value) or (in_header and not REFERENCE.search(value))):
+    if not is_literal_secret(path, value):
         return value
     # The name depends on the provider, so a profile that stays with the old one never gets the new one's key.
     mark = hashlib.sha256(ascii((path, owner)).encode()).hexdigest()[:6]
@@ -57,9 +82,7 @@ def masked(value: Any, path: KeyPath) -> Any:
         return [masked(inner, path) for inner in value]
     if isinstance(value, str) and REFERENCE.fullmatch(value.removeprefix("Bearer ")):
         return value
-    hidden = {"env", "headers", "extra_headers", "args"} & set(path) or (
-        path and _SECRET_NAME.search(path[-1])
-    )
+    hidden = {"env", "headers", "extra_headers", "args"} & set(path) or (path and _has_secret_name(path))
     if hidden and value not in ("", None):
         return MASK
     return scrubbed(value) if isinstance(value, str) else value

@@ -40,24 +40,23 @@ class Target:
         values = ("ssh", self.host, self.account.user, self.account.port, self.route.key or "")
         return dict(zip(MACHINE_KEYS, values, strict=True))
 
-    def is_stated_by(self, config: Tree, env: Mapping[str, str]) -> bool:
+    def is_stated_by(self, config: Tree, env: Mapping[str, str], any_key: bool = False) -> bool:
         """Whether a profile that someone else wrote points here, whichever file Hermes prefers."""
         found = stated(config, env)
         if "ssh" not in found["backend"] or not found["ssh_host"] or not found["ssh_user"]:
             return False
+        # Hermes gives ssh no port for 22, which leaves it to the ssh config.
         ports = {
-            self.account.configured_port if port == "22" else port for port in found["ssh_port"] or ["22"]
+            str(self.account.configured_port) if port == "22" else port
+            for port in found["ssh_port"] or ["22"]
         }
         hosts = {host.lower() for host in found["ssh_host"]}
+        keys = {os.path.realpath(os.path.expanduser(key)) for key in found["ssh_key"]}
         return (
-            hosts <= {self.host.lower(), self.route.address.lower()}
-            and set(found["ssh_user"]) == {self.account.user}
-            and (
-                set(map(str, ports)) == {str(self.account.port)}
-                or found["ssh_port"] == [str(self.account.port)]
-            )
-            and {os.path.realpath(os.path.expanduser(key)) for key in found["ssh_key"]}
-            <= {os.path.realpath(self.route.key or "")}
+            hosts == {self.host.lower()}
+            and found["ssh_user"] == [self.account.user]
+            and [str(self.account.port)] in (list(ports), found["ssh_port"])
+            and (any_key or keys <= {os.path.realpath(self.route.key or "")})
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from fleet import files
 from fleet.findings import Finding, warning
 from fleet.hermes import env_file
-from fleet.hermes.endpoints import REFERENCE, endpoints
+from fleet.hermes.endpoints import REFERENCE, Endpoint, endpoints
 from fleet.hermes.home import ENV, Home
 from fleet.hermes.layers import Layered, layered
 from fleet.hermes.logins import has_login
@@ -116,7 +116,7 @@ class Wanted:
         )
         for endpoint in endpoints(config, ChainMap(host.settings.env, deciding)):  # type: ignore[arg-type]
             names |= dict.fromkeys(_references(endpoint.entry), True)
-            if endpoint.url_variable:
+            if endpoint.url_variable and self._url_comes_along(host, endpoint):
                 names.setdefault(endpoint.url_variable, False)
             if endpoint.key_names:
                 tried = (
@@ -128,6 +128,16 @@ class Wanted:
                 )
                 names[name] = names.get(name, False) or needed
         return names
+
+    def _url_comes_along(self, host: Host, endpoint: Endpoint) -> bool:
+        """A variable that redirects a provider comes from where its key does, not from a stray export."""
+        default = self._home.default_env
+        if endpoint.kind == "custom":
+            return endpoint.url_variable in default and not lookup(
+                self.shared(host).layers.own, ("model", "base_url"), None
+            )
+        key_is_in_default = any(map(default.get, endpoint.key_names))
+        return endpoint.url_variable in default or not key_is_in_default
 
     def _missing(self, name: str, allowed: bool, found: bool, kept: bool) -> Finding:
         source = files.tilde(self._home.root / ENV)

@@ -17,42 +17,29 @@ from fleet.workspace import Workspace
 
 
 def plan_orphans(workspace: Workspace, ownership: Ownership, prune: bool) -> list[Plan]:
-    hosts = workspace.inventory.hosts
-    moving = {
-        host.renamed_from
-        for host in hosts.values()
-        if host.settings.profile and host.name not in ownership.folders
-    }
+    hosts = workspace.inventory.hosts.values()
+    heirs = {host.renamed_from: host.name for host in hosts if host.settings.profile}
     plans = []
     for name, record in ownership.strays.items():
+        folder, heir = workspace.home.profile(name), heirs.get(name)
         # Under another name, it is a clone or a rename that the user made with Hermes.
-        if name in moving or record.name != name:
+        if record.name != name or (heir and heir not in ownership.folders):
             continue
-        if not record.made:
-            detail = "No longer in the inventory. fleet did not make this profile, so it never prunes it."
-            plans.append(
-                outcome(
-                    name,
-                    "orphaned",
-                    warning(
-                        "orphaned",
-                        detail,
-                        f"To stop tracking it: rm {files.tilde(workspace.home.profile(name) / RECORD)}",
-                    ),
-                )
+        detail, fix = "No longer in the inventory. The profile stays.", "To move it aside: fleet sync --prune"
+        if heir:
+            detail = (
+                f"{heir} is renamed from this host, but already has a profile, so this one cannot move there."
             )
+            fix = f"To keep this one's memory, delete the other, then sync: hermes profile delete {heir}"
+        elif not record.made:
+            detail = "No longer in the inventory. fleet did not make this profile, so it never prunes it."
+            fix = f"To stop tracking it: rm {files.tilde(folder / RECORD)}"
         elif prune:
             aside = _place_aside(workspace.home, name)
-            plan = outcome(name, "pruned", change=Change(name, "prune", aside, workspace.home.profile(name)))
-            plan.report.facts["moved_to"] = str(aside)
-            plans.append(plan)
-        else:
-            finding = warning(
-                "orphaned",
-                "No longer in the inventory. The profile stays.",
-                "To move it aside: fleet sync --prune",
-            )
-            plans.append(outcome(name, "orphaned", finding))
+            plans.append(outcome(name, "pruned", change=Change(name, "prune", aside, folder)))
+            plans[-1].report.facts["moved_to"] = str(aside)
+            continue
+        plans.append(outcome(name, "orphaned", warning("orphaned", detail, fix)))
     return plans
 
 

@@ -131,6 +131,7 @@ class Ownership:
     @staticmethod
     def _points_at(snapshot: Snapshot, target: Target) -> bool:
         try:
-            return target.is_stated_by(snapshot.config, snapshot.env.values)
+            # A relative key moves with the inventory.
+            return target.is_stated_by(snapshot.config, snapshot.env.values, any_key=True)
         except (FleetError, OSError):
             return False

@@ -1,28 +1,26 @@
 """Plan one host's profile."""
 
-import json
 from dataclasses import replace
-from typing import Any
 
 from fleet import files
 from fleet.errors import FleetError
 from fleet.findings import HOSTS, Finding, warning
-from fleet.hermes.endpoints import entry_url
 from fleet.hermes.env_file import LAUNCHER_KEY
 from fleet.hermes.home import CONFIG, ENV
-from fleet.hermes.secrets import MASK, masked
 from fleet.hermes.target import MACHINE_KEYS, TWINS, Target, stated
-from fleet.hermes.wanted import HINT, HINT_START, Want, Wanted, Wants, launcher_path
+from fleet.hermes.wanted import HINT, HINT_START, Want, Wanted, launcher_path
 from fleet.hermes.yaml_write import render
 from fleet.inventory.model import Host, dotted
 from fleet.ssh.client import LAUNCHER_FOLDER
 from fleet.ssh.launcher import launcher_files
+from fleet.sync import hand_edits
 from fleet.sync.change import Change, Edit, Plan, outcome
+from fleet.sync.diff import describe
 from fleet.sync.merge import Merge, merge
 from fleet.sync.ownership import Claim, Ownership, birthmark
 from fleet.sync.record import RECORD, Record, Written, digest, union
-from fleet.sync.snapshot import Links, Snapshot
-from fleet.trees import MISSING, KeyPath, Tree, lookup, table, with_value
+from fleet.sync.snapshot import Links
+from fleet.trees import Tree, lookup
 from fleet.workspace import Workspace
 
 _CONFIG_TARGET = frozenset(("terminal", key) for key in MACHINE_KEYS)
@@ -69,22 +67,32 @@ class Planner:
     def _plan(self, host: Host, target: Target, claim: Claim) -> Plan:
         snapshot, folder = claim.snapshot, self._workspace.home.profile(host.name)
         record = (snapshot.record if claim.exists else None) or self._first_record(claim)
-        if not (claim.adopting or self._force) and (edits := _target_edits(snapshot, target, record)):
+        if not (claim.adopting or self._force) and (
+            edits := hand_edits.target_edits(snapshot, target, record)
+        ):
             detail = f"The target was edited by hand ({'; '.join(edits)}). The profile is untouched."
             fix = f"Put that in the inventory, or restore the inventory's target: {_FORCE}"
             return outcome(host.name, "conflict", Finding("profile_drift", detail, fix))
 
-        config_wants = _without_strangers(self._wanted.config(host, target), snapshot.config, record)
-        own_config, own_env = _with_twins(snapshot, config_wants, record)
+        config_wants = self._wanted.config(host, target)
+        config_wants |= hand_edits.keys_held_back(config_wants, snapshot.config, record, self._force)
+        own_config, own_env = hand_edits.with_twins(snapshot, config_wants, record)
         config = merge(own_config, config_wants, record.config, self._force, _CONFIG_TARGET)
+        if config.changes and (used := hand_edits.providers_still_used(own_config, config.result, record)):
+            config = merge(own_config, config_wants | used, record.config, self._force, _CONFIG_TARGET)
         if not config.result.get("model"):
             self.without_model.add(host.name)
         env_wants, findings = self._wanted.env(host, target, config.result, own_env)
         env_wants[LAUNCHER_KEY,] = Want(launcher_path(folder), True)
-        env = merge(own_env, env_wants, record.env, self._force, _ENV_TARGET | {(LAUNCHER_KEY,)})
+        written = record.env
+        if claim.exists and snapshot.record is None and record.made:
+            # With the record lost, a secret that differs may be an edit or a rotation: the user must say.
+            written = {
+                key: ("unknown",) for key, want in env_wants.items() if want.secret and key[0] in own_env
+            }
+        env = merge(own_env, env_wants, written, self._force, _ENV_TARGET | {(LAUNCHER_KEY,)})
 
-        made = record.made and (claim.objection is None or claim.owner is not None or not claim.exists)
-        made = made and not (claim.adopting and record.name != snapshot.folder.name)
+        made = record.made and not (claim.adopting and record.name != snapshot.folder.name)
         new_record = Record(host.name, self._workspace.identity, made, config.written, env.written)
         change = Change(host.name, "update" if claim.exists else "create", folder)
         change.source = snapshot.folder if snapshot.folder != folder else None
@@ -96,11 +104,14 @@ class Planner:
             change.interim_record = Record(host.name, new_record.inventory, made, *pending).to_bytes()
 
         findings += _merge_findings(CONFIG, config) + _merge_findings(ENV, env)
+        terminal = stated(config.result, env.result)
+        if all(found.cause != "conflict" for found in findings):
+            findings += hand_edits.twin_findings(terminal)
         action = "created" if not claim.exists else "unchanged" if change.is_bookkeeping else "updated"
         plan = outcome(host.name, "conflict" if config.conflicts or env.conflicts else action, *findings)
         plan.change = change if change.edits or not change.is_bookkeeping else None
-        plan.directories = stated(config.result, env.result)["cwd"]
-        plan.report.facts["changes"] = _describe(change, config, env, env_wants)
+        plan.directories = terminal["cwd"]
+        plan.report.facts["changes"] = describe(change, config, env, env_wants)
         return plan
 
     def _first_record(self, claim: Claim) -> Record:
@@ -140,51 +151,6 @@ def _wrong_mode(name: str, found: int, wanted: int) -> bool:
     return bool(found & 0o077) if name == ENV else bool(wanted & ~found & 0o100)
 
 
-def _target_edits(snapshot: Snapshot, target: Target, record: Record) -> list[str]:
-    edits = []
-    for key, wanted in target.machine().items():
-        for file, tree, written, path in (
-            (CONFIG, snapshot.config, record.config, ("terminal", key)),
-            (ENV, snapshot.env.values, record.env, (TWINS[key],)),
-        ):
-            value = lookup(tree, path, None)
-            if value is not None and str(value) != str(wanted) and digest(value) not in written.get(path, ()):
-                edits.append(f"{file} has {dotted(path)} = {_shown(value, path)}, not {_shown(wanted, path)}")
-    return edits
-
-
-def _without_strangers(wants: Wants, config: Tree, record: Record) -> Wants:
-    """Leave out a followed provider, and so its key, where the user has another of that name."""
-    for name, entry in table(config.get("providers")).items():
-        keys = [key for key in wants if key[:2] == ("providers", name)]
-        followed = {key[-1]: wants[key].value for key in keys if not wants[key].firm}
-        if (
-            entry_url(entry) not in ("", entry_url(followed))
-            and entry_url(followed)
-            and not record.config.keys() & keys
-        ):
-            wants = {key: want for key, want in wants.items() if key not in keys or want.firm}
-    return wants
-
-
-def _with_twins(snapshot: Snapshot, wants: Wants, record: Record) -> tuple[Tree, Tree]:
-    """Copy the user's own cwd or timeout to the file that lacks it, lest fleet's default outrank it."""
-    config, env = snapshot.config, dict(snapshot.env.values)
-    for key in ("cwd", "timeout"):
-        path, twin = ("terminal", key), TWINS[key]
-        if path in record.config or (twin,) in record.env:
-            continue
-        in_config, in_env = stated(config, {})[key], stated({}, env)[key]
-        own: Any = (
-            wants[path].value if wants[path].firm else next(iter(in_env or in_config), wants[path].value)
-        )
-        if not in_config and (in_env or lookup(config, path) is not MISSING):
-            config = with_value(config, path, int(own) if key == "timeout" and str(own).isdecimal() else own)
-        if not in_env and (in_config or twin in env):
-            env[twin] = str(own)
-    return config, env
-
-
 def _merge_findings(file: str, result: Merge) -> list[Finding]:
     findings = [
         Finding(
@@ -201,38 +167,3 @@ def _merge_findings(file: str, result: Merge) -> list[Finding]:
             warning("edit_kept", detail, "To follow the inventory again, delete the key and sync.")
         )
     return findings
-
-
-def _describe(change: Change, config: Merge, env: Merge, env_wants: Wants) -> list[dict[str, str | None]]:
-    """Each change as text that is safe to show."""
-    rows = [
-        (CONFIG, dotted(key), _shown(old, key), _shown(new, key))
-        for key, (old, new) in config.changes.items()
-    ]
-    for key, (old, new) in env.changes.items():
-        plain = key in env_wants and not env_wants[key].secret
-        # What the user put in .env may be a secret under any name.
-        old_is_plain = key[0] in (*TWINS.values(), LAUNCHER_KEY)
-        shown = [
-            _shown(value, key) if safe or value is MISSING else MASK
-            for value, safe in ((old, old_is_plain), (new, plain))
-        ]
-        rows.append((ENV, key[0].strip("'"), shown[0], shown[1]))
-    if change.source:
-        rows.insert(0, ("profile", "name", change.source.name, change.name))
-    if change.kind == "update":
-        described = {RECORD, *(row[0] for row in rows)}
-        rows += [
-            (name, "", None, "mode 0600" if name == ENV and edit.before == edit.after else "rewritten")
-            for name, edit in change.edits.items()
-            if name not in described
-        ]
-        rows += [("profile", "hidden by Hermes", "true", None)] if change.tombstone else []
-    return [dict(zip(("file", "key", "old", "new"), row, strict=True)) for row in rows]
-
-
-def _shown(value: Any, key: KeyPath) -> str | None:
-    if value is MISSING:
-        return None
-    safe = value if key in _ENV_TARGET else masked(value, key)
-    return json.dumps(safe, ensure_ascii=False, default=str, skipkeys=True)

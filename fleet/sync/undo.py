@@ -20,6 +20,10 @@ from fleet.sync.snapshot import Links, Snapshot
 from fleet.trees import MISSING, KeyPath, Tree, canonical, lookup, with_value
 
 
+class _Overtaken(FleetError):
+    """What happened since stands, so there is no point in keeping the backup for another try."""
+
+
 def undo(home: Home, on_wait: Callable[[], object] = lambda: None) -> list[Report]:
     """Empty if there is nothing to take back."""
     if not journal.backups(home):
@@ -27,8 +31,17 @@ def undo(home: Home, on_wait: Callable[[], object] = lambda: None) -> list[Repor
     with writer.locked(home, on_wait):
         links = Links(home)
         for backup in reversed(journal.backups(home)):
-            plans = [plan for change in journal.load(backup, home) if (plan := _reverse(change, links))]
-            if apply_plans(home, plans):
+            plans: list[Plan] = []
+            mendable = False
+            for change in journal.load(backup, home):
+                try:
+                    plans += filter(None, [_reverse(change, links)])
+                except FleetError as error:
+                    mendable |= not isinstance(error, _Overtaken)
+                    plans.append(
+                        outcome(change.name, "conflict", Finding("conflict", error.message, error.fix))
+                    )
+            if apply_plans(home, plans) and not mendable:
                 backup.unlink()
             if plans:  # a sync that was stopped before its first write leaves none
                 return [plan.report for plan in plans]
@@ -36,18 +49,13 @@ def undo(home: Home, on_wait: Callable[[], object] = lambda: None) -> list[Repor
 
 
 def _reverse(change: Change, links: Links) -> Plan | None:
-    try:
-        if change.kind == "create":
-            return _reverse_creation(change)
-        if change.kind == "prune":
-            if (source := _move_back(change)) is None:
-                return None
-            return outcome(
-                change.name, "restored", change=Change(change.name, "update", source, change.folder)
-            )
+    if change.kind == "create":
+        return _reverse_creation(change)
+    if change.kind != "prune":
         return _reverse_update(change, links)
-    except FleetError as error:
-        return outcome(change.name, "conflict", Finding("conflict", error.message, error.fix))
+    if (source := _move_back(change)) is None:
+        return None
+    return outcome(change.name, "restored", change=Change(change.name, "update", source, change.folder))
 
 
 def _flipped(edit: Edit | None) -> Edit | None:
@@ -68,7 +76,7 @@ def _reverse_creation(change: Change) -> Plan | None:
     )
     if edited or present - change.edits.keys():
         message = "The profile was used or edited since that sync made it, so it stays."
-        raise FleetError(
+        raise _Overtaken(
             message, "To move it aside, take the host out of the inventory and run: fleet sync --prune"
         )
     return outcome(
@@ -87,7 +95,7 @@ def _move_back(change: Change) -> Path | None:
             f"Another profile is now called {change.source.name}. "
             f"The earlier one stays in {files.tilde(change.folder)}."
         )
-        raise FleetError(message, "Rename one of them, and move the folder by hand.")
+        raise FleetError(message, "Rename or delete the other profile, then run: fleet undo")
     return change.source
 
 
@@ -95,7 +103,7 @@ def _reverse_update(change: Change, links: Links) -> Plan | None:
     earlier_place = _move_back(change)
     folder = change.folder if change.folder.exists() else change.source
     if folder is None or not folder.exists():
-        raise FleetError(
+        raise _Overtaken(
             "The profile was deleted or renamed since that sync.", "There is nothing to restore."
         )
     links.refuse_shared(folder)
@@ -132,7 +140,7 @@ def _reverse_update(change: Change, links: Links) -> Plan | None:
 def _without_sync(name: str, now: Snapshot, before: Snapshot, after: Snapshot) -> tuple[bytes, list[KeyPath]]:
     """A file that was edited since, with only the sync's own keys put back; and the keys edited since."""
     if name not in (CONFIG, ENV):
-        raise FleetError(
+        raise _Overtaken(
             f"{now.folder / name} was edited since that sync. The profile is untouched.", "Run: fleet sync"
         )
     targets = [
@@ -144,7 +152,7 @@ def _without_sync(name: str, now: Snapshot, before: Snapshot, after: Snapshot) -
             "The target was edited since that sync, and half of each would be a third machine. "
             "The profile is untouched."
         )
-        raise FleetError(message, "Set the target in the inventory, and run: fleet sync --force")
+        raise _Overtaken(message, "Set the target in the inventory, and run: fleet sync --force")
     if name == CONFIG:
         result, kept = _revert_keys(now.config, before.config, after.config)
         return now.config_holding(result), kept
