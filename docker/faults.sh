@@ -20,6 +20,7 @@ install -o resident -m 644 /dev/null /home/resident/.hermes/config.yaml
 echo "the host's own skill" | install -o resident -m 644 /dev/stdin /home/resident/.hermes/skills/backup/SKILL.md
 account chatty && echo 'echo "A message from .profile"' >>/home/chatty/.profile
 account twostep
+account expired && chage -d 0 expired
 
 mkdir /opt/busybox
 busybox --install -s /opt/busybox

@@ -1,13 +1,12 @@
 """`fleet connect` and `fleet disconnect`."""
 
 import asyncio
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from fleet.findings import Finding, Report
 from fleet.inventory.model import Host
 from fleet.processes import affordable, together
-from fleet.ssh import login
+from fleet.ssh import login, mux
 from fleet.ssh.connections import AT_ONCE, Connections
 from fleet.workspace import Workspace, route_to
 
@@ -30,29 +29,17 @@ async def connect(
 
 async def disconnect(workspace: Workspace, hosts: Sequence[Host] | None) -> list[Report]:
     """With `hosts` None, also the connections of jump hosts and of hosts that have left the inventory."""
-    client = workspace.client
-    names = [host.name for host in (workspace.inventory.hosts.values() if hosts is None else hosts)]
-    owners = {client.socket_prefix(name): name for name in names}
+    chosen = list(workspace.inventory.hosts.values() if hosts is None else hosts)
+    sockets = workspace.client.open_sockets(map(route_to, chosen))
+    sockets = {path: names for path, names in sockets.items() if names or hosts is None}
     slots = asyncio.Semaphore(affordable(AT_ONCE))
-    closed = set()
 
-    async def close(file: str, owner: str | None) -> None:
+    async def limited(job: Callable[[str], Awaitable[object]], path: str) -> object:
         async with slots:
-            if await login.close(str(client.sockets / file)):
-                closed.add(owner)
+            return await job(path)
 
-    present = os.listdir(client.sockets) if client.sockets.is_dir() else []
-    sockets = {
-        file: owners.get(file[: len(client.socket_prefix("any"))])
-        for file in present
-        if file.startswith(client.socket_prefix()) and not file.endswith((login.HELD, login.LOG))
-    }
-    # Closing a jump host first would take its hosts along before they could be counted.
-    depths = {name: len(workspace.inventory.hosts[name].jumps) for name in names}
-    for depth in sorted({*depths.values(), -1}, reverse=True):
-        await together(
-            close(file, owner)
-            for file, owner in sockets.items()
-            if depths.get(owner or "", -1) == depth and (owner or hosts is None)
-        )
-    return [Report(name, [], {"closed": name in closed}) for name in names]
+    # Look first: closing a jump host takes the hosts behind it along.
+    alive = await together(limited(mux.master_pid, path) for path in sockets)
+    await together(limited(login.close, path) for path in sockets)
+    closed = {name for names, pid in zip(sockets.values(), alive, strict=True) if pid for name in names}
+    return [Report(host.name, [], {"closed": host.name in closed}) for host in chosen]

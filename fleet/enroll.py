@@ -48,29 +48,26 @@ class Enrollment:
         self._timeout = timeout
         self._client.prefetch(map(route_to, hosts))
         self._links = {host.name: self._client.link(route_to(host)) for host in hosts}
-        self._failures: dict[str, Finding] = {}  # by socket
+        self._failures: dict[object, Finding] = {}  # by account
         self._public_keys: dict[Path, str | None] = {}
         self.installed: set[str] = set()
 
     def run(self) -> dict[str, Finding]:
         """Why each host that could not be enrolled was not. Jump hosts go first, since the rest need them."""
-        levels: dict[int, dict[str, Link]] = {}
-        for link in self._links.values():
-            for depth, hop in enumerate(_chain(link)):
-                levels.setdefault(depth, {})[hop.socket] = hop
+        levels: dict[int, dict[object, Link]] = {}
+        # One try for each account. The inventory's own entry, with its key, speaks for it.
+        hops = [hop for link in self._links.values() for hop in link.hops]
+        for link in (*self._links.values(), *hops):
+            levels.setdefault(len(link.hops), {}).setdefault(link.account, link)
         for depth in sorted(levels):
             links = list(levels[depth].values())
             for link in links:
                 if link.route.key:
                     self._public_key(link)
-            contacts = asyncio.run(self._try_keys(links))
-            if contacts:
+            if contacts := asyncio.run(self._try_keys(links)):
                 self._enroll(contacts)
-        return {
-            name: self._failures[link.socket]
-            for name, link in self._links.items()
-            if link.socket in self._failures
-        }
+        failures = {name: self._failures.get(link.account) for name, link in self._links.items()}
+        return {name: failure for name, failure in failures.items() if failure}
 
     def _public_key(self, link: Link) -> str | None:
         key = keys.key_for(link)
@@ -91,7 +88,7 @@ class Enrollment:
             tried += 1
             self._user.progress("Trying the key", tried, len(links))
             if isinstance(found, Finding):
-                self._failures[link.socket] = found
+                self._failures[link.account] = found
                 return None
             return found
 
@@ -102,7 +99,7 @@ class Enrollment:
 
     async def _try_key(self, connections: Connections, link: Link, scratch: Path) -> Contact | Finding | None:
         if link.via and (
-            failure := self._failures.get(link.via.socket) or (await connections.ensure(link.via)).failure
+            failure := self._failures.get(link.via.account) or (await connections.ensure(link.via)).failure
         ):
             return jump_failure(link.via, failure)
         if await is_held(link):
@@ -133,7 +130,7 @@ class Enrollment:
         for contact in contacts:
             if contact.needs_password and self._public_key(contact.link) is None:
                 detail = f"There is no key {files.tilde(keys.key_for(contact.link))} to install."
-                self._failures[contact.link.socket] = Finding(
+                self._failures[contact.link.account] = Finding(
                     "key_missing", detail, "Let fleet make it, or set key in the inventory."
                 )
             else:
@@ -141,7 +138,7 @@ class Enrollment:
         if ready and not self._user.confirms(ready):
             for contact in ready:
                 cause = "auth_denied" if contact.needs_password else "host_key_unknown"
-                self._failures[contact.link.socket] = Finding(
+                self._failures[contact.link.account] = Finding(
                     cause, "You did not confirm this host, so nothing was sent or recorded.", ""
                 )
             return
@@ -162,14 +159,10 @@ class Enrollment:
                     install_key, self._client, link, contact.host_key, password, public_key, self._timeout
                 )
             if failure:
-                self._failures[link.socket] = failure
+                self._failures[link.account] = failure
             else:
                 self.installed.add(link.route.name)
             done += 1
             self._user.progress("Installing the key", done, len(contacts))
 
         await together(map(one, contacts))
-
-
-def _chain(link: Link) -> list[Link]:
-    return [*(_chain(link.via) if link.via else []), link]

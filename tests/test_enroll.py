@@ -82,3 +82,16 @@ def test_odd_shells_dropbear_and_aliases(bench, containers):
     )
     result = bench.json(*UNATTENDED, input=PASSWORD)
     assert {host["status"] for host in result.hosts.values()} == {"ok"}, result
+
+
+def test_an_account_that_is_both_a_host_and_a_jump_gets_one_try(bench, containers):
+    gate = containers.start("gate", key=False, password="different")
+    bench.configure_ssh(
+        f"Host gate\n HostName 127.0.0.1\n Port {gate.port}\n User hermes\nHost inner\n ProxyJump hermes@gate"
+    )
+    bench.declare("[hosts.gate]\n[hosts.inner]")
+    assert bench.json(*UNATTENDED, input=PASSWORD).causes == {
+        "gate": ["auth_denied"],
+        "inner": ["jump_failed"],
+    }
+    assert gate.log.count(" password for") == 1

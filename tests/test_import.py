@@ -203,3 +203,66 @@ def test_hand_made_profiles_are_adopted_with_nothing_lost(bench):
     env = bench.env("nas")
     assert (env["TERMINAL_TIMEOUT"], env["MINE"], env["TERMINAL_SSH_KEY"]) == ("600", "1", f"{bench.home}/k")
     assert (bench.profile("nas") / "config.yaml").read_text().startswith("# mine\nmodel: m\n")
+
+
+def from_listing(bench, hosts, group="web"):
+    listing = json.dumps({"_meta": {"hostvars": hosts}, group: {"hosts": list(hosts)}})
+    return bench.json("import", "ansible", "-", input=listing)
+
+
+def test_a_new_name_never_captures_an_existing_jump(bench):
+    bench.declare('[hosts.inner]\njump = "gw"')
+    assert from_listing(bench, {"gw.office.example": {}}).actions == {"gw-office-example": "added"}
+
+
+def test_hosts_with_jumps_are_unchanged_when_imported_again(bench):
+    hosts = {"w3": {"ansible_ssh_common_args": "-J w1"}, "w1": {"ansible_host": "192.0.2.1"}}
+    from_listing(bench, hosts)
+    assert from_listing(bench, hosts).actions == {"w1": "unchanged", "w3": "unchanged"}
+
+
+def test_one_bad_host_is_skipped_with_those_behind_it(bench):
+    hosts = {
+        "bogus": {"ansible_ssh_common_args": "-o Bogus=1"},
+        "behind": {"ansible_ssh_common_args": "-J bogus"},
+        "leaky": {"ansible_password": "hunter2", "ansible_user": "{{ hostvars.leaky.ansible_password }}"},
+        "grouped": {"ansible_host": "{{ 'in' if 'web' in group_names | default([]) else 'out' }}"},
+    }
+    assert set(skipped(from_listing(bench, hosts))) == {"bogus", "behind", "leaky"}
+    assert written(bench)["hosts"] == {"grouped": {"address": "in", "groups": ["web"]}}
+
+
+def test_one_address_by_two_routes_is_two_machines(bench):
+    blocks = (
+        f"Host db{s}\n HostName 10.0.1.5\n ProxyJump mid{s}\nHost mid{s}\n HostName 10.0.0.1\n "
+        f"ProxyJump gw{s}\n"
+        for s in "ab"
+    )
+    bench.configure_ssh("".join(blocks) + "Host vm1 vm2\n HostName localhost\n ProxyCommand connect-vm %n")
+    assert bench.json("import", "ssh-config").actions == dict.fromkeys(
+        ["mida", "midb", "dba", "dbb", "vm1", "vm2"], "added"
+    )
+
+
+def test_a_route_from_a_foreign_file_is_carried_whole_or_not_at_all(bench):
+    other = bench.write(
+        "other",
+        """
+        Host gw
+          HostName 192.0.2.1
+          Port 2200
+        Host gw2
+          HostName 192.0.2.2
+          ProxyJump gw
+        Host near
+          ProxyJump admin@gw
+          IdentityFile ~/.ssh/%h.key
+        Host far
+          ProxyJump admin@gw2
+        Host piped
+          ProxyCommand ssh -W %h:%p gw
+    """,
+    )
+    assert set(skipped(bench.json("import", "ssh-config", other))) == {"far", "piped"}
+    near = written(bench)["hosts"]["near"]
+    assert (near["jump"], near["key"]) == ("admin@[192.0.2.1]:2200", "~/.ssh/near.key")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fleet.ssh.resolver import cksum
-from tests.support.bench import entry, mode, run
+from tests.support.bench import entry, eventually, mode, run
 
 
 @settings(max_examples=25)
@@ -161,3 +161,26 @@ def test_scp_and_sent_variables_take_the_route_too(bench, containers):
         {"LC_MINE": "sent"},
     )
     assert sent.stdout == "sent\n"
+
+
+@pytest.mark.parametrize("hop", ["gate", "hermes@gate", "a-gate-with-a-rather-long-name.example"])
+def test_a_jump_from_the_ssh_config_is_one_login_for_hermes_and_fleet(bench, hop):
+    gate = bench.start("gate", network={f"10.0.0.{n}": bench.start(f"in{n}") for n in (1, 2)})
+    blocks = "".join(f"Host in{n}\n HostName 10.0.0.{n}\n ProxyJump {hop}\n" for n in (1, 2))
+    bench.configure_ssh(f"{blocks}Host *gate*\n HostName 127.0.0.1\n Port {gate.port}")
+    bench.declare("[hosts.gate]\n[hosts.in1]\n[hosts.in2]")
+    bench.sync()
+    assert bench.fleet("connect", "gate" if hop == "gate" else "in1").code == 0
+    gate.authorized_key = ""  # as if each login needed a code
+    assert bench.launcher("in2", "hostname").text == "in2\n"
+    assert bench.fleet("check", "in1,in2").code == 0 and gate.logins == 1
+    assert bench.fleet("disconnect").code == 0
+    eventually(lambda: not bench.processes())
+
+
+def test_the_launcher_runs_nothing_on_a_jump_host(bench):
+    gate = bench.start("gate", network={"10.0.0.1": bench.start("pi")})
+    gate.greeting = None  # any session there would now break the connection
+    bench.declare(entry("gate", gate.port) + '[hosts.pi]\naddress = "10.0.0.1"\njump = "gate"')
+    bench.sync()
+    assert bench.launcher("pi", "hostname").text == "pi\n"

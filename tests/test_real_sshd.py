@@ -24,6 +24,7 @@ ACCOUNTS = {
     "busybox": ["tar_incompatible"],
     "readonly": ["home_readonly"],
     "twostep": ["auth_denied"],
+    "expired": ["auth_denied"],
 }
 
 
@@ -145,3 +146,15 @@ def test_the_compose_lab_works_with_its_inventory(bench, containers):
         assert [host["hostname"] for host in result.hosts.values()] == ["bastion", "nas", "web", "db"]
     finally:
         run([lab / "up", "down"])
+
+
+def test_a_locale_that_the_host_lacks_has_its_own_fix(bench, containers):
+    bench.configure_ssh("SendEnv LC_*")
+    host = entry("box", containers.start("box").port)
+    bench.declare(host)
+    bench.sync()
+    result = bench.json("check", env={"LC_ALL": "de_DE.UTF-8"})
+    assert result.causes == {"box": ["noisy_shell"]}
+    bench.declare(host + result.hosts["box"]["findings"][0]["fix"].rpartition(": ")[2])
+    bench.sync()
+    assert bench.json("check", env={"LC_ALL": "de_DE.UTF-8"}).causes == {"box": []}

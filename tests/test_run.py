@@ -126,3 +126,35 @@ def test_the_command_must_follow_two_dashes(bench):
     bench.serve("nas")
     result = bench.fleet("run", "nas", "uptime")
     assert result.code == 2 and "after `--`" in result.err
+
+
+def test_a_stall_cuts_off_nothing_and_runs_the_command_once(bench, containers):
+    box = containers.start("box")
+    bench.declare(entry("box", box.port))
+    bench.sync()
+    long = bench.spawn("run", "--", "touch started; until [ -e go ]; do sleep 0.1; done; echo survived")
+    eventually(lambda: "started" in box.sh("ls ~hermes"))
+    with box.paused():
+        assert bench.json("check", "--reuse", "--timeout", 2).causes == {"box": ["timeout"]}
+        stalled = bench.json("run", "--timeout", 4, "--", "echo ran >> log")
+        assert stalled.causes == {"box": ["timeout"]} and "may still start" in stalled.out
+    box.sh("touch ~hermes/go")
+    assert "survived" in long.communicate()[0]
+    assert box.sh("cat ~hermes/log || true").count("ran\n") <= 1
+
+
+def test_a_rolling_run_outlives_its_bastions_connection(bench):
+    first, second = bench.start("n1"), bench.start("n2")
+    gate = bench.start("gate", network={"10.0.0.1": first, "10.0.0.2": second})
+    bench.declare(entry("gate", gate.port) + '[hosts."n[1-2]"]\naddress = "10.0.0.[1-2]"\njump = "gate"')
+    job = bench.spawn(
+        "run", "n*", "--parallel", "1", "--", "touch started; [ $(hostname) = n2 ] || sleep 600"
+    )
+    eventually((first.home / "started").exists)
+
+    async def drop():
+        for connection in list(gate.connections):
+            connection.abort()
+
+    bench.wait_for(drop())
+    assert "== n2\n" in job.communicate()[0] and gate.logins == 2

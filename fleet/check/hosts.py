@@ -97,7 +97,9 @@ async def _ask(
     def keep(buffer: bytearray) -> Callable[[bytes], None]:
         return lambda chunk: buffer.extend(chunk[: _REPLY_LIMIT - len(buffer)])
 
-    result = await connections.execute(link, command, keep(stdout), keep(stderr), connections.timeout)
+    result = await connections.execute(
+        link, command, keep(stdout), keep(stderr), connections.timeout, harmless=True
+    )
     if result.failure:
         return result.login, result.failure, None
     text = (bytes(buffer).decode(errors="replace") for buffer in (stdout, stderr))

@@ -49,7 +49,8 @@ def connect(
 def disconnect(selectors: Selectors = None, inventory: InventoryPath = None, as_json: Json = False) -> None:
     """Close fleet's connections, and no others.
 
-    Commands that are running over them end.
+    Commands that are running over them end. One that began before the last
+    check runs on to its end.
 
     \b
     Example:

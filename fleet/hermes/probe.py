@@ -1,6 +1,7 @@
 """One remote command that meets the account as Hermes will, and what its output means."""
 
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from fleet.findings import HOSTS, Finding, warning
 _START, _END = "<fleet-probe>", "</fleet-probe>"
 _EXIT_CODE = 42
 _TRICKY = "it's a\\\\b $HOME !x"
+_NOISE_FIX = "Silence it for commands; in bash, start ~/.bashrc with: case $- in *i*) ;; *) return ;; esac"
+_LOCALE_FIX = 'Install that locale on the host, or put this in the inventory: ssh.SetEnv = "LC_ALL=C.UTF-8"'
 
 # Plain words, which any login shell runs, even one that mangles Hermes's quoting.
 PLAIN_PROBE = (
@@ -83,15 +86,12 @@ def account_findings(
             Finding("cwd_missing", f"The account cannot enter {path}, so every command would fail.", fix)
         )
     if reply.noise:
-        findings.append(
-            Finding(
-                "noisy_shell",
-                f"The shell prints {reply.noise.strip()[:120]!r} with each command. "
-                "Hermes would write that into files that it patches.",
-                "Print only in interactive shells. For bash, make this the first line of ~/.bashrc: "
-                "case $- in *i*) ;; *) return ;; esac",
-            )
+        detail = (
+            f"The shell prints {reply.noise.strip()[:120]!r} with each command. "
+            "Hermes would write that into files that it patches."
         )
+        fix = _LOCALE_FIX if "setlocale" in reply.noise else _NOISE_FIX
+        findings.append(Finding("noisy_shell", detail, fix))
     if "hermes" in facts and not allow_remote_hermes:
         findings.append(
             Finding(
@@ -124,6 +124,12 @@ def account_findings(
 def shell_finding(hermes: Reply, plain: Reply, user: str) -> Finding:
     """Why the probe did not survive, given the reply to PLAIN_PROBE."""
     said = (hermes.stderr.strip() or hermes.stdout.strip() or "nothing").splitlines()[0][:120]
+    if re.search(r"(?i)password (has expired|change required)", plain.stderr + plain.stdout):
+        fix = (
+            "Log in with ssh and set a new one, or as root on the host: "
+            f"chage -d $(date +%F) {shlex.quote(user)}"
+        )
+        return Finding("auth_denied", "The account's password has expired, so it runs no commands.", fix)
     if _START not in plain.stdout:
         detail = f"The account runs no commands; it answers {said!r}."
         return Finding(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fleet import files
 from fleet.errors import FleetError
-from fleet.importers.ansible_host import Unusable, host_table
+from fleet.importers.ansible_host import Unusable, host_table, is_password
 from fleet.importers.found import Found, Harvest
 from fleet.trees import Tree, lookup, table
 
@@ -32,19 +32,37 @@ def harvest(path: Path | None) -> Harvest:
         )
     result = Harvest(hoist=True)
     everyone = table(lookup(listing, ("_meta", "hostvars")))
+    built_in = _built_in_variables(path, groups, everyone)
     for name, chain in groups.items():
         # With --export, and from inventory scripts, variables stay with their groups.
         variables: Tree = {}
         for group in ("all", *chain):
             variables |= table(lookup(listing, (group, "vars")))
         try:
-            found = host_table(name, variables | table(everyone.get(name)), everyone)
+            found = host_table(
+                name, variables | table(everyone.get(name)) | built_in | {"group_names": sorted(chain)}
+            )
         except Unusable as reason:
             result.skipped.append((name, str(reason)))
             continue
         names = [re.sub(r"[^\w.-]+", "_", group).lower() for group in chain]
         result.hosts.append(Found(name, found | ({"groups": names} if names else {})))
     return result
+
+
+def _built_in_variables(path: Path, groups: dict[str, list[str]], everyone: Tree) -> Tree:
+    members: dict[str, list[str]] = {"all": list(groups)}
+    for host, chain in groups.items():
+        for group in chain:
+            members.setdefault(group, []).append(host)
+    hostvars = {
+        host: {k: v for k, v in table(values).items() if not is_password(k)}
+        for host, values in everyone.items()
+    }
+    variables: Tree = {"groups": members, "hostvars": hostvars}
+    if path.exists() and path.suffix != ".json":
+        variables["inventory_dir"] = str((path if path.is_dir() else path.parent).absolute())
+    return variables
 
 
 def _listing(path: Path) -> tuple[Tree, str]:

@@ -2,6 +2,7 @@
 
 import getopt
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from functools import cache
@@ -45,12 +46,16 @@ class Unusable(Exception):
     """Why a host is skipped."""
 
 
-def host_table(name: str, variables: Tree, everyone: Tree) -> Tree:
+def is_password(variable: str) -> bool:
+    return re.search(r"(?i)(?<!by)pass|secret|token", variable) is not None
+
+
+def host_table(name: str, variables: Tree) -> Tree:
     known = {"inventory_hostname": name, "inventory_hostname_short": name.partition(".")[0], **variables}
 
     def value(*names: str) -> str | None:
         found = next((key for key in names if known.get(key) not in (None, "")), None)
-        return found and str(_resolved(found, known, everyone, found)).strip()
+        return found and str(_resolved(found, known, found)).strip()
 
     connection = value("ansible_connection") or "ssh"
     if connection.rpartition(".")[2] not in _SSH:
@@ -104,12 +109,12 @@ def _compiled(text: str) -> tuple[Any, set[str]]:
     return _JINJA.from_string(text), meta.find_undeclared_variables(_JINJA.parse(text))
 
 
-def _resolved(name: str, known: Mapping[str, Any], everyone: Tree, wanted: str, depth: int = 0) -> Any:
+def _resolved(name: str, known: Mapping[str, Any], wanted: str, depth: int = 0) -> Any:
     """Templates see the inventory's own variables and nothing else: no lookups, facts or passwords."""
     value = known[name]
     if isinstance(value, dict) and "__ansible_vault" in value:
         raise Unusable(f"{wanted} is a vault value")
-    if depth and ("pass" in name.lower().replace("bypass", "") or "secret" in name.lower()):
+    if depth and is_password(name):
         raise Unusable(f"{wanted} is made from a password")
     if not isinstance(value, str) or ("{{" not in value and "{%" not in value):
         return value
@@ -118,8 +123,8 @@ def _resolved(name: str, known: Mapping[str, Any], everyone: Tree, wanted: str, 
         raise unresolved
     try:
         template, names = _compiled(value)
-        values = {key: _resolved(key, known, everyone, wanted, depth + 1) for key in names if key in known}
-        text = str(template.render({"hostvars": everyone, **values}))
+        values = {key: _resolved(key, known, wanted, depth + 1) for key in names if key in known}
+        text = str(template.render(values))
     except Unusable:
         raise
     except Exception:  # a template can raise anything

@@ -6,8 +6,7 @@ from pathlib import Path
 from fleet.errors import FleetError
 from fleet.importers.found import Found, Harvest
 from fleet.inventory.address import parse_address
-from fleet.ssh.client import Client
-from fleet.ssh.resolver import Resolved
+from fleet.ssh.client import Client, Link
 from fleet.ssh.route import Route
 from fleet.ssh.user_config import UserConfig
 from fleet.trees import Tree
@@ -27,25 +26,39 @@ def harvest(client: Client, path: Path | None) -> Harvest:
     source = Client("import", UserConfig([path.absolute(), *client.config.paths[1:]]), client.sockets)
     result = Harvest(aliases_jumps=True)
     routes = [Route(alias, alias) for alias in _aliases(UserConfig([path.absolute()]), result)]
+    aliases = {route.name for route in routes}
     source.prefetch(routes)
     client.prefetch(routes)
-    machines: dict[object, str] = {}
+    accounts: dict[object, str] = {}
     for route in routes:
-        settings = source.settings(route)
-        machine = _machine(settings)
-        if _FORGE.search(settings.hostname) or settings.user == "git":
+        link = source.link(route)
+        keys = source.own_keys(link.settings)
+        if _FORGE.search(link.settings.hostname) or link.settings.user == "git":
             result.skipped.append((route.name, "a git forge"))
-        elif machine in machines:
-            result.skipped.append((route.name, f"the same machine and account as {machines[machine]}"))
-            result.same_as[route.name] = machines[machine]
+        elif (first := accounts.setdefault(link.account, route.name)) != route.name:
+            result.skipped.append((route.name, f"the same machine and account as {first}"))
+            result.same_as[route.name] = first
+        elif (usual := client.link(route)).account == link.account and client.own_keys(
+            usual.settings
+        ) == keys:
+            result.hosts.append(Found(route.name, {"address": route.address}))
+        # In a file that ssh does not read, an alias would mean another machine, or none.
+        elif word := _foreign_alias(link, source, client, aliases):
+            result.skipped.append((route.name, f"its route needs {word}, which only that file defines"))
         else:
-            machines[machine] = route.name
-            # In a file that ssh does not read, the alias would mean another machine, or none.
-            usual, keys = client.settings(route), source.own_keys(settings)
-            known = _machine(usual) == machine and client.own_keys(usual) == keys
-            table = {"address": route.address} if known else _spelled_out(settings, keys)
-            result.hosts.append(Found(route.name, table))
+            result.hosts.append(Found(route.name, _spelled_out(link, keys)))
     return result
+
+
+def _foreign_alias(link: Link, source: Client, client: Client, aliases: set[str]) -> str | None:
+    """A word in the route that the inventory could not resolve as the file does."""
+    settings = link.settings
+    in_command = (word for word in re.findall(r"[\w.-]+", settings.proxycommand) if word in aliases)
+    hops = (parse_address(hop).host for hop in settings.proxyjump.split(",") if hop and "%" not in hop)
+    for word in (*in_command, *(hop for hop in hops if hop not in aliases)):
+        if source.link(Route(word, word)).account != client.link(Route(word, word)).account:
+            return word
+    return None
 
 
 def _aliases(config: UserConfig, result: Harvest) -> list[str]:
@@ -71,18 +84,15 @@ def _is_plain(alias: str) -> bool:
         return False
 
 
-def _machine(settings: Resolved) -> object:
-    return settings.hostname, settings.port, settings.user, settings.proxyjump, settings.proxycommand
-
-
-def _spelled_out(settings: Resolved, keys: list[str]) -> Tree:
+def _spelled_out(link: Link, keys: list[str]) -> Tree:
+    settings = link.settings
     table: Tree = {"address": settings.hostname, "user": settings.user}
     if settings.port != 22:
         table["port"] = settings.port
     if keys:
-        table["key"] = keys[0]
+        table["key"] = link.expand(keys[0])
     if settings.proxycommand:
-        table["ssh"] = {"ProxyCommand": settings.proxycommand}
+        table["ssh"] = {"ProxyCommand": settings.proxycommand.replace("%n", link.route.address)}
     if settings.proxyjump:
-        table["jump"] = settings.proxyjump
+        table["jump"] = link.expand(settings.proxyjump)
     return table

@@ -29,6 +29,10 @@ def table_text(header: str, table: Tree) -> str:
     )
 
 
+def hosts_text(tables: dict[str, Tree]) -> str:
+    return "".join(table_text(f"hosts.{name}", table) for name, table in tables.items())
+
+
 def _value(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import shlex
 import shutil
 import stat
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from fleet import files
 from fleet.errors import FleetError
-from fleet.ssh.resolver import Resolved, Resolver, Unresolvable
+from fleet.ssh.resolver import Resolved, Resolver, Unresolvable, cksum
 from fleet.ssh.route import Route, digest
 from fleet.ssh.user_config import UserConfig
 
@@ -25,6 +26,7 @@ _SOCKET_FOLDER_LIMIT = (
 )
 # A master leaves the terminal by itself, but its tunnel would die with it. macOS has no setsid(1).
 _OFF_TERMINAL = (sys.executable, "-c", "import os, sys; os.setsid(); os.execv(sys.argv[1], sys.argv[1:])")
+_SHORT_ALIAS = re.compile(r"[A-Za-z0-9._-]{1,26}")
 _UNMENTIONED = "unmentioned.fleet.invalid"
 
 
@@ -53,6 +55,22 @@ class Link:
     def target(self) -> str:
         return f"{self.settings.user}@{self.endpoint}"
 
+    @property
+    def hops(self) -> list["Link"]:
+        return [*(self.via.hops if self.via else []), self]
+
+    @property
+    def account(self) -> tuple[tuple[str, str], ...]:
+        """Equal for two links that lead to one account on one machine, however they are spelled."""
+        return tuple((hop.target, hop.expand(hop.settings.proxycommand)) for hop in self.hops)
+
+    def expand(self, text: str) -> str:
+        """Fill in the % tokens that `ssh -G` leaves."""
+        settings = self.settings
+        tokens = {"h": settings.hostname, "p": str(settings.port), "r": settings.user, "%": "%"}
+        tokens |= {"n": self.route.address.removeprefix("ssh://"), "d": "~"}
+        return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
+
 
 def find_program(name: str) -> str | None:
     folders = [folder for folder in os.get_exec_path() if os.path.basename(folder) != LAUNCHER_FOLDER]
@@ -68,7 +86,7 @@ class Client:
             sockets or os.environ.get("FLEET_SOCKET_DIR") or f"/tmp/fleet-{os.getuid()}"
         ).absolute()
         self.program = find_program("ssh")
-        self._scope = digest(scope, 6)
+        self.scope = digest(scope, 6)
 
     @cached_property
     def command(self) -> list[str]:
@@ -84,7 +102,7 @@ class Client:
 
     @cached_property
     def _resolver(self) -> Resolver:
-        return Resolver(self.command, self.config, self.sockets / f"settings-{self._scope}.json")
+        return Resolver(self.command, self.config, self.sockets / f"settings-{self.scope}.json")
 
     def _make_socket_folder(self) -> None:
         fix = "Set FLEET_SOCKET_DIR to a short, plain path of your own, then run `fleet sync`."
@@ -147,18 +165,32 @@ class Client:
                     "The ProxyJump lines in your ssh config form a loop.", "Remove one of them."
                 )
             for hop in settings.proxyjump.split(","):
-                hop = hop.removeprefix("ssh://")
+                name = hop.removeprefix("ssh://")
                 options = (("proxyjump", "none"),) if via else ()
-                via = self.link(Route(hop, f"ssh://{hop}", options=options), via, depth + 1)
+                via = self.link(Route(name, f"ssh://{name}", options=options), via, depth + 1)
         checksum = ((via.checksum if via else 0) * 31 + settings.checksum) % 2**32
-        return Link(route, settings, checksum, f"{self.sockets}/{self.socket_stem(route)}{checksum}", via)
+        socket = f"{self.sockets}/{self.scope}+{self.socket_stem(route)}+{checksum}"
+        return Link(route, settings, checksum, socket, via)
 
-    def socket_prefix(self, name: str | None = None) -> str:
-        """How the sockets of one host begin, or those of the whole scope."""
-        return f"{self._scope}.{digest(name, 10)}." if name else f"{self._scope}."
+    @staticmethod
+    def socket_stem(route: Route) -> str:
+        """A bare alias has one socket, whether it is a host of its own or in a ProxyJump line."""
+        alias = route.address.removeprefix("ssh://")
+        from_config = alias != route.address
+        if _SHORT_ALIAS.fullmatch(alias) and (from_config or not route.arguments()):
+            return alias
+        if from_config:
+            return str(cksum(os.fsencode(alias)))
+        return _name_stem(route.name) + digest([_question(hop) for hop in route.hops], 10)
 
-    def socket_stem(self, route: Route) -> str:
-        return f"{self.socket_prefix(route.name)}{digest([_question(hop) for hop in route.hops], 10)}."
+    def open_sockets(self, routes: Iterable[Route]) -> dict[str, list[str]]:
+        """Every socket of this scope, with the names of the routes that it serves or once served."""
+        owners: dict[str, list[str]] = {}
+        for route in routes:
+            for stem in {_name_stem(route.name), self.socket_stem(route)}:
+                owners.setdefault(stem, []).append(route.name)
+        stems = {str(path): path.name.split("+")[1] for path in self.sockets.glob(f"{self.scope}+*+*[0-9]")}
+        return {path: owners.get(stem[:11] if stem[0] == "=" else stem, []) for path, stem in stems.items()}
 
     def login_command(self, link: Link, log: Path, first: list[str], on_terminal: bool) -> list[str]:
         """An ssh command up to its destination. Options in `first` outrank all others."""
@@ -184,6 +216,10 @@ class Client:
 def tunnel_command(program: str, socket: str) -> str:
     """A ProxyCommand over a jump host's master. Without that master it fails."""
     return f"{program} -F /dev/null -o ProxyCommand=false -S {socket} -W '[%h]:%p' jump"
+
+
+def _name_stem(name: str) -> str:
+    return f"={digest(name, 10)}"
 
 
 def _question(route: Route) -> list[str]:

@@ -77,17 +77,31 @@ class Connections:
         stderr: mux.Sink,
         limit: float | None = None,
         on_start: Callable[[], object] = lambda: None,
+        harmless: bool = False,
     ) -> Execution:
-        """Run the command at most once, logging in if no master serves. It may take `limit` seconds."""
+        """Run for up to `limit` seconds, logging in if need be. Never twice, unless it is `harmless`."""
         environment = _sent_variables(tuple(link.settings.sendenv))
+
+        async def host_answers() -> bool:
+            return (await self._renew(link)).host_key is not None
 
         async def attempt(login: Login) -> Execution | None:
             start = time.monotonic()
             ending = await mux.session(
-                link.socket, command, stdout, stderr, environment, self.timeout / 2, limit, on_start
+                link.socket,
+                command,
+                stdout,
+                stderr,
+                environment,
+                self.timeout / 2,
+                limit,
+                on_start,
+                None if harmless else host_answers,
             )
             if ending.kind == "absent":
                 return None
+            if ending.kind == "stalled":
+                login = await self._renew(link)
             return Execution(login, _failure(link, ending, limit), ending.exit_code, time.monotonic() - start)
 
         held = await is_held(link)
@@ -123,8 +137,19 @@ class Connections:
             self._renewed[link.socket] = asyncio.create_task(self._log_in(link))
         return await asyncio.shield(self._renewed[link.socket])
 
+    async def _jump(self, via: Link) -> Login:
+        """In a long run, the jump host's master may have died since it was first needed."""
+        login = await self.ensure(via)
+        first = self._logins.get(via.socket)
+        if login.failure or await mux.master_pid(via.socket):
+            return login
+        if first and first.done() and self._logins.get(via.socket) is first:
+            del self._logins[via.socket]
+            self._renewed.pop(via.socket, None)
+        return await self.ensure(via)
+
     async def _log_in(self, link: Link) -> Login:
-        if link.via and (failure := (await self.ensure(link.via)).failure):
+        if link.via and (failure := (await self._jump(link.via)).failure):
             return Login(jump_failure(link.via, failure))
         server = _server(link)
         async with self.turn_at(link), self._slots:
@@ -177,6 +202,11 @@ def _failure(link: Link, ending: mux.Ending, limit: float | None) -> Finding | N
                 detail,
                 "Allow more time with --timeout, or look for a shell start-up file that hangs.",
             )
+        case "stalled":
+            detail = (
+                "The connection and the host are silent. The command may still start if they come back soon."
+            )
+            return Finding("timeout", detail, f"Look before you repeat it: fleet check {HOSTS}")
         case "lost":
             detail = "The connection was lost. The command may have run, or still be running."
             return Finding("ssh_error", detail, f"Look before you repeat it: fleet check {HOSTS}")

@@ -78,7 +78,7 @@ def missing_key(link: Link) -> Finding | None:
 
 def diagnose(link: Link, log: str) -> Finding:
     lines = [line.strip() for line in log.splitlines() if line.strip() and not line.startswith("debug")]
-    lines = [line for line in lines if not line.startswith("Warning: Permanently added")]
+    lines = [line for line in lines if not line.startswith(("Warning: Permanently added", "Control socket"))]
     said = "\n".join(lines)
     shown = " ".join(host_key(log) or ("a key",))
     if "IDENTIFICATION HAS CHANGED" in said or "REVOKED HOST KEY" in said:

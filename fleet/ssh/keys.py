@@ -14,12 +14,7 @@ def key_for(link: Link) -> Path:
     """The key that ssh will offer this host: the first that exists, else where a new one belongs."""
     if link.route.key:
         return Path(link.route.key)
-    tokens = {"%d": str(Path.home()), "%h": link.settings.hostname, "%r": link.settings.user}
-    keys = []
-    for name in link.settings.identityfile:
-        for token, value in tokens.items():
-            name = name.replace(token, value)
-        keys.append(_as_ssh_sees(name))
+    keys = [_as_ssh_sees(link.expand(name)) for name in link.settings.identityfile]
     present = (key for key in keys if key.exists() or Path(f"{key}.pub").exists())
     return next(present, next((key for key in keys if key.name == "id_ed25519"), keys[0]))
 

@@ -81,34 +81,71 @@ if [ -L "$sockets" ] || [ ! -O "$sockets" ]; then
     fail "$sockets is not yours. Set FLEET_SOCKET_DIR and run: fleet sync"
 fi
 
-# Fold the settings of one hop, and of the jumps that the ssh config gives it, into $sum.
-# Sockets are named by it, so an edit to an alias never reuses a connection to the old target.
-sum=0 depth=0
-resolve() {
+# hop STEM OPTION... -- ADDRESS: go one hop further, after any jumps that the ssh config gives it.
+# A socket is named by a checksum of every hop's settings, so an edit to an alias never reuses
+# a connection to the old target.
+hop() {
+    stem=$1
+    shift
     settings=$("$ssh" -F "$here/config" -G "$@" </dev/null) || exit 255
-    own=$(printf '%s\n' "$settings" | cksum) || exit 255
     case $settings in
-    *"${nl}stricthostkeychecking true$nl"*) set -- "${own%%[!0-9]*}" yes ;;
-    *"${nl}stricthostkeychecking ask$nl"*) set -- "${own%%[!0-9]*}" ask ;;
-    *) set -- "${own%%[!0-9]*}" accept-new ;;
+    *"${nl}stricthostkeychecking true$nl"*) policy=yes ;;
+    *"${nl}stricthostkeychecking ask$nl"*) policy=ask ;;
+    *) policy=accept-new ;;
     esac
-    jumps=
-    case $settings in *"${nl}proxyjump "*) jumps=${settings##*"$nl"proxyjump } ;; esac
-    case $jumps in '' | *%*) ;; *)
-        depth=$((depth + 1))
+    own=$(printf '%s\n' "$settings" | cksum) || exit 255
+    set -- "$stem" "${own%%[!0-9]*}" "$policy" # the calls below change every variable
+    aliases=
+    case $settings in *"${nl}proxyjump "*) aliases=${settings##*"$nl"proxyjump } ;; esac
+    aliases=${aliases%%"$nl"*}
+    case $aliases in '' | *%*) ;; *)
+        depth=$((depth + 1)) later=
         [ $depth -le 10 ] || fail "the ProxyJump lines in your ssh config form a loop."
-        later=
-        for jump in $(printf %s "${jumps%%"$nl"*}" | tr , ' '); do
-            resolve ${later:+-o proxyjump=none} -- "ssh://${jump#ssh://}"
+        for name in $(printf %s "$aliases" | tr , ' '); do
+            name=${name#ssh://}
+            stem=$name
+            case $name in
+            *[!A-Za-z0-9._-]* | ???????????????????????????*)
+                stem=$(printf %s "$name" | cksum)
+                stem=${stem%%[!0-9]*}
+                ;;
+            esac
+            jump "$stem" ${later:+-o proxyjump=none} -- "ssh://$name"
             later=yes
         done
         ;;
     esac
-    sum=$(((sum * 31 + $1) % 4294967296)) policy=$2
+    sum=$(((sum * 31 + $2) % 4294967296)) policy=$3 via=$socket
+    socket=$sockets/$scope+$1+$sum
+    tunnel="'$ssh' -F /dev/null -o ProxyCommand=false -S $via -W '[%h]:%p' jump"
+}
+
+jump() {
+    hop "$@"
+    shift
+    if [ -n "$opening" ] && ! alive; then
+        # Under a name of its own, so that two calls at once cannot get in each other's way.
+        said=$(connect -S "$sockets/new-$$" -f -N "$@" 2>&1 </dev/null >/dev/null) ||
+            fail "a jump host failed: $said"
+        mv -f "$sockets/new-$$" "$socket"
+    fi
 }
 
 alive() {
-    [ -S "$1" ] && "$ssh" -F /dev/null -S "$1" -O check master 2>/dev/null
+    [ -S "$socket" ] && "$ssh" -F /dev/null -S "$socket" -O check master 2>/dev/null
 }
 
-#@route
+# LogLevel ERROR also keeps a login banner out of a command's output.
+connect() {
+    exec "$ssh" -F "$here/config" -o ControlMaster=auto -o "ControlPersist=$persist" -o LogLevel=ERROR \
+        -o "StrictHostKeyChecking=$policy" ${via:+-o "ProxyCommand=$tunnel"} "$@"
+}
+
+route() {
+    sum=0 depth=0 socket='' opening=$1
+    #@route
+}
+
+route ''
+[ -z "$via" ] || alive || route yes
+#@connect

@@ -44,12 +44,10 @@ async def is_held(link: Link) -> bool:
     return marker is not None and marker.decode() == str(await mux.master_pid(link.socket))
 
 
-async def close(socket: str) -> bool:
-    closed = await mux.master_pid(socket) is not None
+async def close(socket: str) -> None:
     await mux.request(socket, mux.TERMINATE)
     for suffix in ("", HELD, LOG):
         files.remove(socket + suffix)
-    return closed
 
 
 async def log_in(

@@ -5,9 +5,9 @@ import contextlib
 import os
 import socket
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 _HELLO, _VERSION = 0x00000001, 4
 _NEW_SESSION, _ALIVE_CHECK, TERMINATE, STOP_LISTENING = 0x10000002, 0x10000004, 0x10000005, 0x10000009
@@ -20,9 +20,9 @@ Sink = Callable[[bytes], object]
 
 @dataclass(frozen=True, slots=True)
 class Ending:
-    """How a session ended. Only after "absent" and "refused" is it certain that nothing ran."""
+    """How a session ended. After "absent" and "refused", nothing has run."""
 
-    kind: Literal["exited", "killed", "late", "lost", "absent", "refused"]
+    kind: Literal["exited", "killed", "late", "stalled", "lost", "absent", "refused"]
     exit_code: int | None = None
 
 
@@ -132,8 +132,13 @@ async def session(
     patience: float,
     limit: float | None = None,
     on_start: Callable[[], object] = lambda: None,
+    host_answers: Callable[[], Coroutine[Any, Any, bool]] | None = None,
 ) -> Ending:
-    """Run a command for up to `limit` seconds. A master whose host is silent for `patience` is closed."""
+    """Run a command for up to `limit` seconds.
+
+    A master that is silent for `patience` seconds counts as absent, though it may yet run the command.
+    For one that must not run twice, give `host_answers`, which tries the host by another connection.
+    """
     control = _Control()
     with contextlib.ExitStack() as stack:
         stack.enter_context(control.socket)
@@ -151,14 +156,10 @@ async def session(
             async with asyncio.timeout(patience):
                 reply = await control.receive()
         except TimeoutError:
-            # The master tells us that a session is open before it sends the command. So if it
-            # hangs up without a word, the command never left this machine.
-            await request(path, TERMINATE)
             try:
-                async with asyncio.timeout(_LOCAL_WAIT):
-                    reply = await control.receive()
-            except TimeoutError:
-                return Ending("lost")
+                reply = await _outwait(control, path, patience, host_answers) if host_answers else None
+            except OSError:
+                return Ending("stalled")
         if reply is None:
             return Ending("absent")
         if reply[0] != _SESSION_OPENED:
@@ -174,6 +175,31 @@ async def session(
         except TimeoutError:
             return Ending("late")
     return Ending("killed" if await master_pid(path) else "lost")
+
+
+async def _outwait(
+    control: _Control, path: str, patience: float, host_answers: Callable[[], Coroutine[Any, Any, bool]]
+) -> tuple[int, int, int] | None:
+    """The late reply, or None once the command cannot start any more. TimeoutError if it still can."""
+    switch = _Control()  # opened first, since a new master takes over the path
+    replying = asyncio.create_task(control.receive())
+    with switch.socket, contextlib.ExitStack() as stack:
+        stack.callback(replying.cancel)
+        with contextlib.suppress(ConnectionError, FileNotFoundError):
+            await asyncio.wait_for(switch.greet(path), _LOCAL_WAIT)
+            trying = asyncio.create_task(host_answers())
+            stack.callback(trying.cancel)
+            await asyncio.wait([replying, trying], return_when=asyncio.FIRST_COMPLETED)
+            # Chats share this master, so a stall alone does not end it: the host must answer elsewhere.
+            if (
+                not replying.done()
+                and trying.result()
+                and not (await asyncio.wait([replying], timeout=patience))[0]
+            ):
+                # A master reports an open session before it sends the command. So if it now
+                # hangs up without a word, the command never left this machine.
+                await switch.send(_numbers(TERMINATE, 1))
+        return await asyncio.wait_for(replying, _LOCAL_WAIT)
 
 
 async def _ask_for_session(

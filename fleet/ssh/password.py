@@ -63,10 +63,7 @@ def _open(client: Client, link: Link, timeout: float) -> socket.socket | paramik
         raise ValueError("its ProxyJump has a % token, which only ssh itself can follow")
     if not command:
         return socket.create_connection((settings.hostname, settings.port), timeout)
-    tokens = {"h": settings.hostname, "p": str(settings.port), "r": settings.user, "n": link.route.address}
-    for token, value in tokens.items():
-        command = "%%".join(part.replace(f"%{token}", value) for part in command.split("%%"))
-    return paramiko.ProxyCommand(shlex.join(["/bin/sh", "-c", "exec " + command.replace("%%", "%")]))
+    return paramiko.ProxyCommand(shlex.join(["/bin/sh", "-c", "exec " + link.expand(command)]))
 
 
 def _append(transport: paramiko.Transport, link: Link, public_key: str, timeout: float) -> Finding | None:

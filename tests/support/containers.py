@@ -1,5 +1,6 @@
 """Real sshd containers, built from docker/."""
 
+import contextlib
 import os
 import subprocess
 from functools import cache
@@ -61,6 +62,15 @@ class Box:
     @property
     def log(self):
         return b"".join(self._container.get_logs()).decode()
+
+    @contextlib.contextmanager
+    def paused(self):
+        container = self._container.get_wrapped_container()
+        container.pause()
+        try:
+            yield
+        finally:
+            container.unpause()
 
     def sh(self, command):
         code, output = self._container.exec(["sh", "-c", command])

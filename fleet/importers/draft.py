@@ -1,0 +1,134 @@
+"""Turn found hosts into new inventory tables that mean what the source meant."""
+
+import ipaddress
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from fleet.errors import FleetError
+from fleet.findings import Report, warning
+from fleet.hermes.home import RESERVED_NAMES
+from fleet.importers.found import Harvest
+from fleet.importers.source import Candidate, candidates
+from fleet.importers.toml_text import hosts_text
+from fleet.inventory.hosts import NAME, legal_name
+from fleet.inventory.model import Address, Host, Inventory
+from fleet.ssh.client import Client
+from fleet.ssh.resolver import Unresolvable
+from fleet.trees import Tree
+from fleet.workspace import route_to
+
+
+class Draft:
+    def __init__(self, text: str, parse: Callable[[str], Inventory], client: Client) -> None:
+        self._text, self._parse, self._client = text, parse, client
+        self._present = parse(text).hosts
+        self._alone: dict[str, Host] = {}  # each new host without this inventory's defaults
+        self._names: dict[str, str] = {}  # what each candidate is called in the inventory
+        self.reports: list[Report] = []
+
+    def _skip(self, label: str, reason: str) -> None:
+        self.reports.append(Report(label, [warning("skipped", reason)], {"action": "skipped"}))
+
+    def new_tables(self, harvest: Harvest) -> dict[str, Tree]:
+        for label, reason in harvest.skipped:
+            self._skip(label, reason)
+        found = candidates(harvest, self._parse, self._client.config, self._skip)
+        everyone = [*self._present.values(), *(candidate.host for candidate in found)]
+        self._client.prefetch(map(route_to, everyone))
+        known = {self._account(host): name for name, host in self._present.items()}
+        # A host with the name of a word in some jump would capture that jump.
+        words = {hop.host.lower() for host in everyone for hop in host.jumps if isinstance(hop, Address)}
+        labels, seen = {candidate.label.lower() for candidate in found}, set[str]()
+        added: dict[str, Tree] = {}
+        for candidate in sorted(found, key=lambda candidate: len(candidate.host.jumps)):
+            host, label = candidate.host, candidate.label.lower()
+            if reason := self._obstacle(candidate):
+                self._skip(candidate.label, reason)
+                continue
+            account = self._account(host)
+            name = (
+                label if label in self._present else "" if candidate.name_is_fixed else known.get(account, "")
+            )
+            if not name:
+                name = known[account] = next(
+                    name
+                    for name in _names_for(candidate.label)
+                    if name not in self._present
+                    and name not in self._alone
+                    and (name == label or name not in labels)
+                    and (name not in words or name == host.address.lower())
+                )
+                self._alone[name], added[host.name] = host, candidate.table_with(self._names)
+                self.reports.append(Report(name, [], {"action": "added", "address": host.address}))
+            elif name == label or (name in self._present and name not in seen and name not in labels):
+                self.reports.append(Report(name, [], {"action": "unchanged"}))
+            else:
+                self._skip(candidate.label, f"the same machine and account as {name}")
+            self._names[host.name] = name
+            seen.add(name)
+        return {self._names[c.host.name]: added[c.host.name] for c in found if c.host.name in added}
+
+    def _obstacle(self, candidate: Candidate) -> str | None:
+        try:
+            account = self._account(candidate.host)
+        except Unresolvable as error:
+            return error.message
+        entry = self._present.get(candidate.label.lower())
+        if entry and self._account(entry) != account:
+            return "the inventory has a host of this name, with another target"
+        for hop in candidate.host.jumps:
+            if isinstance(hop, Host) and hop.name not in self._names:
+                return "its jump host was skipped"
+            namesake = self._present.get(hop.host.lower()) if isinstance(hop, Address) else None
+            if namesake and namesake.address.lower() != namesake.name:
+                return f"its jump, {namesake.name}, would be taken for the inventory's host of that name"
+        return None
+
+    def pin_against_defaults(self, tables: dict[str, Tree]) -> None:
+        """Where the inventory's defaults or groups would send a new host elsewhere, state its own values."""
+        if not tables:
+            return
+        layered = self._parse(self._text + "\n" + hosts_text(tables)).hosts
+        for name, table in tables.items():
+            host, alone = layered[name], self._alone[name]
+            if (host.user, host.port, host.settings.key) != (alone.user, alone.port, alone.settings.key):
+                meant = self._client.settings(route_to(alone))
+                table |= {"user": meant.user} if host.user not in (None, meant.user) else {}
+                table |= {"port": meant.port} if host.port not in (None, meant.port) else {}
+                own_keys = self._client.own_keys(meant)
+                table |= {"key": own_keys[0]} if host.settings.key != alone.settings.key and own_keys else {}
+            if "jump" not in table and (
+                host.jumps or host.settings.ssh.get("proxycommand") != alone.settings.ssh.get("proxycommand")
+            ):
+                table["jump"] = False
+
+    def refuse_redirects(self, addition: str) -> None:
+        """The last word: every host, old or new, leads where it did before."""
+        for name, host in self._parse(f"{self._text}\n{addition}").hosts.items():
+            meant = self._present.get(name) or self._alone[name]
+            if route_to(host) != replace(route_to(meant), name=name) and self._account(host) != self._account(
+                meant
+            ):
+                message = (
+                    f"With these hosts added, {name} would lead to another machine or account. "
+                    "Nothing was added."
+                )
+                raise FleetError(message, "Import into a new file with -i, and merge the two by hand.")
+
+    def _account(self, host: Host) -> object:
+        return self._client.link(route_to(host)).account
+
+
+def _names_for(label: str) -> Iterator[str]:
+    """nas.lan becomes nas, or nas-lan if that is taken; 10.0.0.5 becomes ip-10-0-0-5."""
+    whole = legal_name(label)
+    try:
+        ipaddress.ip_address(label)
+        choices = [whole := f"ip-{whole}"]
+    except ValueError:
+        choices = [legal_name(label.partition(".")[0]), whole, f"{whole[:59]}-host"]
+        choices = choices if whole in RESERVED_NAMES else choices[:2]
+    numbered = (f"{whole[:58]}-{number}" for number in itertools.count(2))
+    names = itertools.chain(choices, numbered)
+    return (name for name in names if NAME.fullmatch(name) and name not in RESERVED_NAMES)
