@@ -1,9 +1,13 @@
 """What a command has to say about one host."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Status = Literal["ok", "warn", "fail"]
+
+# Told the stage of a long job, how many hosts are done, and how many there are.
+Progress = Callable[[str, int, int], object]
 
 # Stands for the affected hosts in a fix, so that hosts with one fault share one command.
 HOSTS = "\0hosts\0"
@@ -21,6 +25,10 @@ class Finding:
     def excused(self, optional: bool) -> "Finding":
         """An optional host may be asleep."""
         return replace(self, severity="warn") if optional and self.cause in _SLEEPING else self
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
 
 
 def warning(cause: str, detail: str, fix: str = "") -> Finding:

@@ -8,7 +8,7 @@ import typer
 
 from fleet.cli.explain import finish, named
 from fleet.cli.options import DryRun, InventoryPath, Json, Selectors, open_workspace
-from fleet.cli.output import count, safe, say, wrapped
+from fleet.cli.output import Progress, count, safe, say, wrapped
 from fleet.cli.tables import print_table
 from fleet.findings import Report
 from fleet.hermes.home import Home
@@ -66,6 +66,7 @@ def import_hosts(
 
     target, home = locate(inventory), Home.of_user()
     client = Client(str(home.root))
+    client.progress = Progress()
     if source == "ssh-config":
         from fleet.importers import ssh_config
 

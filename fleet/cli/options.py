@@ -84,11 +84,12 @@ def open_workspace(
     path: Path | None, selectors: Sequence[str] | None = None
 ) -> "tuple[Workspace, list[Host]]":
     from fleet.cli.explain import explain_problems
-    from fleet.cli.output import note
+    from fleet.cli.output import Progress, note
     from fleet.inventory.selectors import select
     from fleet.workspace import Workspace
 
     workspace = Workspace.open(path)
+    workspace.client.progress = Progress()
     explain_problems(workspace.inventory.path, workspace.inventory.warnings)
     if not workspace.inventory.hosts:
         note(f"{workspace.inventory.path} has no hosts yet. Add one there, or run: fleet import ssh-config")

@@ -73,7 +73,9 @@ class Progress:
         self.clear()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        if sys.stderr.isatty() and (time.monotonic() >= self._next or done == 0):
+        if total and done == total:
+            self.clear()
+        elif sys.stderr.isatty() and (time.monotonic() >= self._next or done == 0):
             self._next = time.monotonic() + 0.1
             text = f"{stage}: {done:,} of {total:,}" if total else f"{stage}..."
             print("\r" + text.ljust(self._length), end="", file=sys.stderr, flush=True)

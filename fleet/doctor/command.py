@@ -5,14 +5,14 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fleet import files
 from fleet.doctor.trial import TRANSPORTS, Trial, Verdict, attempt
 from fleet.errors import FleetError
-from fleet.findings import HOSTS, Finding, Report, warning
+from fleet.findings import HOSTS, Finding, Progress, Report, warning
 from fleet.hermes.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.home import ENV, Home, managed_folder, read_config, read_env
 from fleet.hermes.logins import has_login, has_mcp_login
@@ -30,9 +30,7 @@ class _Patient:
     trials: list[tuple[Endpoint, Trial, str]] = field(default_factory=list)  # with the key's variable
 
 
-async def doctor(
-    home: Home, hosts: Sequence[Host], timeout: float, progress: Callable[[str, int, int], object]
-) -> list[Report]:
+async def doctor(home: Home, hosts: Sequence[Host], timeout: float, progress: Progress) -> list[Report]:
     managed = read_config(managed_folder()), read_env(managed_folder())
     shell = dict(os.environ)
     patients = [_examine(home, host.name, shell, *managed) for host in hosts]

@@ -31,8 +31,8 @@ class Draft:
         self.reports.append(Report(label, [warning("skipped", reason)], {"action": "skipped"}))
 
     def new_tables(self, harvest: Harvest) -> dict[str, Tree]:
-        for label, reason in harvest.skipped:
-            self._skip(label, reason)
+        for skipped in harvest.skipped:
+            self._skip(*skipped)
         found = candidates(harvest, self._parse, self._client.config, self._skip)
         everyone = [*self._present.values(), *(candidate.host for candidate in found)]
         self._client.prefetch(map(route_to, everyone))

@@ -24,6 +24,7 @@ def harvest(client: Client, path: Path | None) -> Harvest:
             f"There is no ssh config at {path}.", "Name the file, or list your hosts: fleet init USER@HOST"
         )
     source = Client("import", UserConfig([path.absolute(), *client.config.paths[1:]]), client.sockets)
+    source.progress = client.progress
     result = Harvest(aliases_jumps=True)
     routes = [Route(alias, alias) for alias in _aliases(UserConfig([path.absolute()]), result)]
     aliases = {route.name for route in routes}

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from fleet import files
 from fleet.errors import FleetError
+from fleet.findings import Progress, no_progress
 from fleet.ssh.resolver import Resolved, Resolver, Unresolvable, cksum
 from fleet.ssh.route import Route, digest
 from fleet.ssh.user_config import UserConfig
@@ -86,6 +87,7 @@ class Client:
             sockets or os.environ.get("FLEET_SOCKET_DIR") or f"/tmp/fleet-{os.getuid()}"
         ).absolute()
         self.program = find_program("ssh")
+        self.progress: Progress = no_progress
         self.scope = digest(scope, 6)
 
     @cached_property
@@ -102,7 +104,9 @@ class Client:
 
     @cached_property
     def _resolver(self) -> Resolver:
-        return Resolver(self.command, self.config, self.sockets / f"settings-{self.scope}.json")
+        return Resolver(
+            self.command, self.config, self.sockets / f"settings-{self.scope}.json", self.progress
+        )
 
     def _make_socket_folder(self) -> None:
         fix = "Set FLEET_SOCKET_DIR to a short, plain path of your own, then run `fleet sync`."

@@ -1,12 +1,12 @@
 """`fleet sync`: plan every profile, then apply the plans."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from fleet import files
 from fleet.errors import FleetError
-from fleet.findings import Finding, Report
+from fleet.findings import Finding, Progress, Report, no_progress
 from fleet.hermes.home import Home
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
@@ -15,8 +15,6 @@ from fleet.sync.change import Change, Plan
 from fleet.sync.orphans import follow_moved_inventory, plan_orphans
 from fleet.sync.profile_plan import Planner
 from fleet.workspace import Workspace
-
-Progress = Callable[[str, int, int], object]
 
 _WRITERS = 8  # their waits for the disk overlap
 
@@ -28,17 +26,13 @@ class SyncResult:
     without_model: list[str]
 
 
-def _silent(stage: str, done: int, total: int) -> None:
-    pass
-
-
 def sync(
     workspace: Workspace,
     hosts: Sequence[Host] | None = None,
     dry_run: bool = False,
     force: bool = False,
     prune: bool = False,
-    progress: Progress = _silent,
+    progress: Progress = no_progress,
 ) -> SyncResult:
     """Only a sync of all hosts, with `hosts` None, looks for orphans."""
     chosen = [
@@ -102,7 +96,7 @@ def _back_up(home: Home, changes: list[Change]) -> None:
         ) from None
 
 
-def apply_plans(home: Home, plans: list[Plan], progress: Progress = _silent) -> bool:
+def apply_plans(home: Home, plans: list[Plan], progress: Progress = no_progress) -> bool:
     """Whether all were written. One that fails says so in its report, and the rest go on."""
 
     def apply(plan: Plan) -> bool:
