@@ -7,11 +7,15 @@ import resource
 import shlex
 import shutil
 import signal
+import subprocess
+import sys
+import tempfile
 
 import asyncssh
 import pytest
 
-from tests.support.bench import entry, eventually, free_port, run
+from tests.support import tools
+from tests.support.bench import FLEET, Result, entry, eventually, free_port, run
 from tests.support.network import Relay
 from tests.support.terminal import Terminal
 
@@ -295,7 +299,7 @@ def test_connect_takes_a_passphrase_and_holds_until_disconnect(bench):
         str(server.port),
         "127.0.0.1",
     ]
-    assert os.spawnvp(os.P_WAIT, "ssh", [*map(str, foreign), "-M", "-f", "-N"]) == 0
+    assert subprocess.call([*foreign, "-M", "-f", "-N"]) == 0
     run(["ssh-keygen", "-p", "-P", "", "-N", "open sesame", "-f", bench.key])
     assert bench.json("check").causes == {"nas": ["key_locked"]}
     with Terminal("connect") as terminal:
@@ -320,3 +324,34 @@ def test_a_held_connection_through_a_jump_outlives_its_terminal(bench):
     with Terminal("connect", "pi") as terminal:
         assert terminal.wait() == 0
     assert (bench.json("check", "pi").hosts["pi"]["connection"], pi.logins) == ("held", 1)
+
+
+def test_a_network_that_is_down_is_unreachable(bench):
+    isolated = ["unshare", "--user", "--map-root-user", "--net"]  # where not even loopback is up
+    if not shutil.which("unshare") or run([*isolated, "true"]).returncode:
+        tools.lacking("this user cannot make a network namespace")
+    bench.serve("nas")
+    assert Result(run([*isolated, *FLEET, "check", "--json"])).causes == {"nas": ["unreachable"]}
+
+
+def test_a_cwd_that_is_closed_on_this_machine_is_a_fault():
+    script = "import os, sys; from fleet.hermes.probe import local_findings as find\n"
+    script += "os.getuid() or os.setuid(65534); print(*(each.cause for each in find(sys.argv[1:])))"
+    with tempfile.TemporaryDirectory(dir="/tmp") as closed:
+        os.chmod(closed, 0)
+        assert run([sys.executable, "-c", script, closed, "/", "/no/where"]).stdout == "cwd_missing\n"
+
+
+def test_giving_up_on_a_silent_host_leaves_its_bastions_connection_alone(bench, containers):
+    gate = containers.start("gate")
+    # A listener whose queue is full drops further attempts, as a firewall would, until it goes.
+    listener = "$s = IO::Socket::INET->new(LocalAddr => q(127.0.0.1:2300), Listen => 1); "
+    listener += "@c = map IO::Socket::INET->new(PeerAddr => q(127.0.0.1:2300), Timeout => 1), 1..2; "
+    listener += "open F, q(>/tmp/full); sleep 1 while -e q(/tmp/full)"
+    gate.sh(f"perl -MIO::Socket -e '{listener}' >/dev/null 2>&1 & until [ -e /tmp/full ]; do sleep 0.1; done")
+    bench.declare(entry("gate", gate.port) + entry("silent", 2300, extra='jump = "gate"'))
+    bench.sync()
+    assert bench.json("check", "--timeout", 4).causes == {"gate": [], "silent": ["timeout"]}
+    gate.sh("rm /tmp/full")
+    eventually(lambda: "port 2300: failed" in gate.log, 90)
+    assert bench.json("check", "gate", "--reuse").hosts["gate"]["connection"] == "reused"

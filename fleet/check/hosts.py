@@ -81,9 +81,9 @@ async def _judge(
         return probe.account_findings(
             reply, link.settings.user, profile.directories, host.settings.allow_remote_hermes
         )
-    login, plain, _ = await _ask(connections, link, probe.PLAIN_PROBE)
-    if login.failure or isinstance(plain, Finding):
-        return [login.failure or plain]  # type: ignore[list-item]
+    _, plain, _ = await _ask(connections, link, probe.PLAIN_PROBE)
+    if isinstance(plain, Finding):
+        return [plain]
     report.facts |= probe.identity(plain)
     return [probe.shell_finding(reply, plain, link.settings.user)]
 

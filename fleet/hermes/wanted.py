@@ -48,9 +48,7 @@ class Wanted:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._shared: dict[tuple[KeyPath, ...], Shared] = {}
-        self.sources: Mapping[str, str] = ChainMap(
-            {k: v for k, v in home.default_env.items() if v}, dict(os.environ)
-        )
+        self._sources = ChainMap({k: v for k, v in home.default_env.items() if v}, dict(os.environ))
 
     def shared(self, host: Host) -> Shared:
         key = tuple(place for place, _ in host.settings.hermes)
@@ -86,7 +84,7 @@ class Wanted:
         wants["HERMES_YOLO_MODE"] = Want("0", False)
         wants |= {name: Want(value, True) for name, value in host.settings.env.items()}
         shared = self.shared(host)
-        sources = ChainMap(shared.layers.moved_secrets, host.settings.env, self.sources)  # type: ignore[arg-type]
+        sources = ChainMap(shared.layers.moved_secrets, host.settings.env, self._sources)
         findings = []
         for name, needed in self._secret_names(host, config, sources, present).items():
             asked = name in host.settings.secrets
@@ -101,7 +99,7 @@ class Wanted:
         return {(name,): want for name, want in wants.items()}, findings
 
     def _secret_names(
-        self, host: Host, config: Tree, sources: Mapping[str, str], present: Mapping[str, str]
+        self, host: Host, config: Tree, sources: ChainMap[str, str], present: Mapping[str, str]
     ) -> dict[str, bool]:
         """Each variable to copy, and whether its absence is worth a word."""
         names = dict.fromkeys((*host.settings.secrets, *self.shared(host).named_variables), True)
@@ -114,7 +112,7 @@ class Wanted:
             if any(name.endswith("_API_KEY") for name in self._home.default_env)
             else sources
         )
-        for endpoint in endpoints(config, ChainMap(host.settings.env, deciding)):  # type: ignore[arg-type]
+        for endpoint in endpoints(config, ChainMap(host.settings.env, deciding)):
             names |= dict.fromkeys(_references(endpoint.entry), True)
             if endpoint.url_variable and self._url_comes_along(host, endpoint):
                 names.setdefault(endpoint.url_variable, False)

@@ -62,7 +62,7 @@ class Links:
     """Which profiles' files are one file. Writing such a file would point another profile at this host."""
 
     def __init__(self, home: Home) -> None:
-        self._users: dict[tuple[int, int], list[tuple[str, bool]]] = defaultdict(list)
+        by_inode: dict[tuple[int, int], list[tuple[str, bool]]] = defaultdict(list)
         for name in ("", *home.profile_names()):
             folder = f"{home.profiles}/{name}" if name else str(home.root)
             for file in (CONFIG, ENV):
@@ -70,8 +70,8 @@ class Links:
                     status = os.stat(f"{folder}/{file}")
                 except OSError:
                     continue
-                self._users[status.st_dev, status.st_ino].append((f"{folder}/{file}", not name))
-        self._shared = {path: users for users in self._users.values() if len(users) > 1 for path, _ in users}
+                by_inode[status.st_dev, status.st_ino].append((f"{folder}/{file}", not name))
+        self._shared = {path: users for users in by_inode.values() if len(users) > 1 for path, _ in users}
 
     def refuse_shared(self, folder: Path) -> None:
         for file in (CONFIG, ENV):
