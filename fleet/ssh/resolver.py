@@ -69,6 +69,8 @@ class Resolver:
             self.prefetch([arguments])
         if key in self._rejected:
             fix = "Mend the option that ssh names, in the inventory's ssh table or in your ssh config."
+            if "sessiontype" in self._rejected[key]:
+                fix = "fleet needs OpenSSH 8.7 or later; `ssh -V` shows yours."
             raise Unresolvable(f"ssh rejects its settings: {self._rejected[key]}", fix)
         return self._known[key]
 
