@@ -37,10 +37,9 @@ def layered(settings: Settings, default: Tree) -> Layered:
                 layer["model"], model_table(followed.get("model")), own.get("model", {})
             )
         for name, entry in table(layer.get("providers")).items():
-            if entry_url(entry) and entry_url(
-                lookup(own, ("providers", name))
-            ):  # one URL, under any of its names
-                own = with_value(own, ("providers", name), _without(own["providers"][name], URL_KEYS))
+            below = lookup(own, ("providers", name))
+            if entry_url(entry) and entry_url(below):  # one URL, under any of its names
+                own = with_value(own, ("providers", name), _without(below, URL_KEYS))
         own = merged(own, layer)
     if "fallback_providers" in own:
         followed.pop("fallback_model", None)

@@ -13,6 +13,7 @@ from fleet.trees import KeyPath, Tree, scalars
 _INVENTORY_KEY = dict(zip(TWINS, (None, "address", "user", "port", "key", "cwd", "timeout"), strict=True))
 _TARGET_VARIABLES = {twin: key for key, twin in TWINS.items()}
 _FIXED_VARIABLES = frozenset({*_TARGET_VARIABLES, "PATH", "HERMES_HOME", "HERMES_MANAGED_DIR"})
+_TABLES = ("agent", "approvals", "platform_toolsets", "credential_pool_strategies")
 _MODEL_SECTIONS = frozenset(
     {"model", "providers", "fallback_providers", "credential_pool_strategies", "mcp_servers"}
 )
@@ -76,12 +77,7 @@ def _setting_problems(place: KeyPath, table: Tree) -> Iterator[Problem]:
             yield Problem(
                 here, "this must be a name or a table", 'Write model = { provider = "...", default = "..." }.'
             )
-        elif key in (
-            "agent",
-            "approvals",
-            "platform_toolsets",
-            "credential_pool_strategies",
-        ) and not isinstance(value, dict):
+        elif key in _TABLES and not isinstance(value, dict):
             yield Problem(here, "this must be a table", f"Write {key}.NAME = value.")
     for path in literal_secrets(hermes):
         fix = 'Put NAME=... in the default profile\'s .env, and write key_env = "NAME" or "${NAME}".'

@@ -22,7 +22,6 @@ class Excerpts:
     def __init__(self, config: UserConfig, folder: Path) -> None:
         self._config = config
         self._folder = folder
-        self._numbers = {path: number for number, path in enumerate(config.bases)}
         self._blocks: list[tuple[Path, str]] = []
         self._by_name: dict[str, list[int]] = {}  # under "", the blocks that always stay
         for path in config.bases:
@@ -35,7 +34,7 @@ class Excerpts:
 
     def write(self, label: str, addresses: Iterable[str]) -> Path:
         """A config for `ssh -F` that resolves these addresses as the whole one does."""
-        copies = {path: self._folder / f"{label}-{number}" for path, number in self._numbers.items()}
+        copies = {path: self._folder / f"{label}-{number}" for number, path in enumerate(self._config.bases)}
         texts = dict.fromkeys(copies, "")
         kept = {index for name in ("", *addresses) for index in self._by_name.get(name.lower(), ())}
         for path, block in map(self._blocks.__getitem__, sorted(kept)):

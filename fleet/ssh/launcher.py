@@ -6,7 +6,7 @@ import shlex
 from functools import cache
 from pathlib import Path
 
-from fleet.ssh.client import Account, Client
+from fleet.ssh.client import Account, Client, tunnel_command
 from fleet.ssh.route import PERSIST_SECONDS, Route
 
 _SCP = b'#!/bin/sh\nexec "${0%/*}/ssh" --scp "$@"\n'
@@ -39,6 +39,7 @@ def launcher_files(client: Client, route: Route, host: str, account: Account) ->
     parts = {
         "settings": " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items()),
         "route": "\n    ".join(calls),
+        "tunnel": tunnel_command("'$ssh'", "$via"),
         "connect": f'connect -o "ControlPath=$socket" {last[1]} "$@"',
     }
     script = re.sub(r"#@(\w+)", lambda match: parts[match[1]], _template())

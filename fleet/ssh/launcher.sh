@@ -117,7 +117,7 @@ hop() {
     esac
     sum=$(((sum * 31 + $2) % 4294967296)) policy=$3 via=$socket
     socket=$sockets/$scope+$1+$sum
-    tunnel="'$ssh' -F /dev/null -o ProxyCommand=false -S $via -W '[%h]:%p' jump"
+    tunnel="#@tunnel"
 }
 
 jump() {

@@ -23,7 +23,7 @@ _WRITERS = 8  # their waits for the disk overlap
 class SyncResult:
     reports: list[Report]
     pending: bool  # whether anything changed, or would
-    without_model: list[str]
+    without_model: set[str]
 
 
 def sync(
@@ -68,7 +68,7 @@ def sync(
     return SyncResult(
         [plan.report for plan in plans],
         any(plan.change and not plan.change.is_bookkeeping for plan in plans),
-        [host.name for host in chosen if host.name in planner.without_model],
+        planner.without_model,
     )
 
 
