@@ -266,3 +266,15 @@ def test_a_route_from_a_foreign_file_is_carried_whole_or_not_at_all(bench):
     assert set(skipped(bench.json("import", "ssh-config", other))) == {"far", "piped"}
     near = written(bench)["hosts"]["near"]
     assert (near["jump"], near["key"]) == ("admin@[192.0.2.1]:2200", "~/.ssh/near.key")
+
+
+def test_a_host_behind_a_skipped_alias_is_skipped_too(bench):
+    blocks = "Host gw\n HostName 192.0.2.1\nHost piped\n ProxyCommand ssh -W %h:%p gw\n"
+    other = bench.write("other", blocks + "Host behind\n ProxyJump piped")
+    assert set(skipped(bench.json("import", "ssh-config", other))) == {"piped", "behind"}
+
+
+def test_an_ssh_config_with_cr_line_ends_is_refused_with_the_cause(bench):
+    other = bench.write("other", b"Host nas\r  HostName 192.0.2.1\r")
+    result = bench.fleet("import", "ssh-config", other)
+    assert result.code == 2 and "CR alone" in result.err and not bench.inventory.exists()

@@ -30,10 +30,13 @@ def candidates(
 ) -> list[Candidate]:
     found = {f"{_KEY}{index}": host for index, host in enumerate(harvest.hosts)}
     keys = {host.label: key for key, host in found.items()}
+    left_out = {label for label, _ in harvest.skipped}
 
     def hop_in_inventory(hop: str) -> str:
         address = parse_address(hop)
         key = keys.get(harvest.same_as.get(address.host, address.host))
+        if key is None and harvest.aliases_jumps and address.host in left_out:
+            raise ValueError(f"its jump host {address.host} was skipped")
         if key is None or (config.singles_out(address.host) and not harvest.aliases_jumps):
             return hop
         own = found[key].table

@@ -63,6 +63,10 @@ def _foreign_alias(link: Link, source: Client, client: Client, aliases: set[str]
 
 
 def _aliases(config: UserConfig, result: Harvest) -> list[str]:
+    for path in config.bases:
+        if re.search(rb"\r[ \t]*\S", path.read_bytes()):
+            message = f"{path} has lines that end in CR alone, which ssh reads as one line."
+            raise FleetError(message, "Save it with Unix or Windows line ends.")
     aliases: dict[str, None] = {}
     for line in config.host_lines:
         negated = {word[1:] for word in line if word.startswith("!")}
