@@ -10,9 +10,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from fleet.commands.sync import sync
 from fleet.demo.lab import Lab
 from fleet.demo.scene import set_up
-from fleet.sync.command import sync
 
 FRAME = """<svg xml:space="preserve" viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
 <style>

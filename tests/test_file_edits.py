@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from fleet.errors import FleetError
-from fleet.hermes.env_file import LAUNCHER_KEY, EnvFile, can_hold, expanded_values
-from fleet.hermes.yaml_edit import edited
-from fleet.hermes.yaml_write import render
+from fleet.formats.env_file import LAUNCHER_KEY, EnvFile, can_hold, expanded_values
+from fleet.formats.yaml_edit import edited
+from fleet.formats.yaml_write import render
 from fleet.trees import MISSING, leaves, with_value
 
 SHAPES = """\

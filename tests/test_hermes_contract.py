@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fleet.hermes.providers import BUILT_IN, CANONICAL, CUSTOM
+from fleet.hermes.models.providers import BUILT_IN, CANONICAL, CUSTOM
 from tests.support import tools
 from tests.support.bench import entry, eventually, run
 

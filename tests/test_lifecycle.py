@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from fleet.sync import journal
+from fleet.profiles import journal
 from tests.support.bench import mode
 
 NAS = '[hosts.nas]\naddress = "pi@nas.example"\n'

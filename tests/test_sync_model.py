@@ -8,8 +8,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from fleet.commands.undo import undo
 from fleet.hermes.home import Home
-from fleet.sync.undo import undo
 
 names = st.sampled_from(["a", "b"])
 keys = st.sampled_from(["x", "y"])

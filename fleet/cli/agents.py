@@ -78,7 +78,7 @@ def ask(
     """
     import asyncio
 
-    from fleet.ask import ask as run_ask
+    from fleet.commands.ask import ask as run_ask
 
     if len(words) < 2:
         raise FleetError(
@@ -133,7 +133,7 @@ def doctor(
     """
     import asyncio
 
-    from fleet.doctor.command import doctor as run_doctor
+    from fleet.commands.doctor.command import doctor as run_doctor
 
     workspace, hosts = open_workspace(inventory, selectors)
     with Progress() as progress:
@@ -161,7 +161,7 @@ def export(
     Example:
       fleet export nemo-fabric nas > nas_agent.py
     """
-    from fleet.check.profiles import Profiles
+    from fleet.commands.check.profiles import Profiles
     from fleet.hermes.fabric import fabric_module
 
     workspace, chosen = open_one(inventory, host)

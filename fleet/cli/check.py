@@ -19,7 +19,7 @@ from fleet.inventory.model import Host
 from fleet.workspace import Workspace
 
 if TYPE_CHECKING:
-    from fleet.check.watch import Sighting
+    from fleet.commands.check.watch import Sighting
 
 _HEADER = ("HOST", "STATUS", "HOSTNAME", "LOGIN", "UPTIME")
 _WATCH_HEADER = ("HOST", "STATUS", "LOAD", "ROUND TRIP", "SINCE", "CAUSE")
@@ -67,8 +67,8 @@ def run_check(
 ) -> tuple[list[Report], list[str]]:
     import asyncio
 
-    from fleet.check.hosts import check_hosts
-    from fleet.check.profiles import Profiles
+    from fleet.commands.check.hosts import check_hosts
+    from fleet.commands.check.profiles import Profiles
 
     rows: dict[str, Row] = {host.name: (host.name, "...", "", "", "") for host in hosts}
     done: list[Report] = []
@@ -119,8 +119,8 @@ def _causes(report: Report) -> str:
 def _watch(workspace: Workspace, hosts: Sequence[Host], timeout: float) -> None:
     import asyncio
 
-    from fleet.check.profiles import Profiles
-    from fleet.check.watch import watch
+    from fleet.commands.check.profiles import Profiles
+    from fleet.commands.check.watch import watch
 
     latest: dict[str, Sighting | None] = dict.fromkeys(host.name for host in hosts)
     live = is_fancy(sys.stdout)

@@ -14,7 +14,7 @@ from fleet.cli.output import Progress, count, note, safe, say
 from fleet.errors import FleetError
 
 if TYPE_CHECKING:
-    from fleet.enroll import Contact
+    from fleet.commands.enroll import Contact
 
 
 def connect(
@@ -33,7 +33,7 @@ def connect(
     """
     import asyncio
 
-    from fleet.connect import connect as run_connect
+    from fleet.commands.connect import connect as run_connect
 
     workspace, hosts = open_workspace(inventory, selectors)
     reports = asyncio.run(
@@ -58,7 +58,7 @@ def disconnect(selectors: Selectors = None, inventory: InventoryPath = None, as_
     """
     import asyncio
 
-    from fleet.connect import disconnect as run_disconnect
+    from fleet.commands.connect import disconnect as run_disconnect
 
     workspace, hosts = open_workspace(inventory, selectors)
     reports = asyncio.run(run_disconnect(workspace, hosts if selectors else None))
@@ -90,9 +90,9 @@ def enroll(
       fleet enroll
       pass show pi | fleet enroll @k3s --password-stdin
     """
-    from fleet.check.hosts import blank_report
-    from fleet.enroll import Enrollment
-    from fleet.sync.command import sync
+    from fleet.commands.check.hosts import blank_report
+    from fleet.commands.enroll import Enrollment
+    from fleet.commands.sync import sync
 
     workspace, hosts = open_workspace(inventory, selectors)
     with Progress() as progress:

@@ -33,9 +33,9 @@ def demo(
     """
     if not find_program("ssh"):
         raise FleetError("ssh is not on PATH.", "Install the OpenSSH client: sudo apt install openssh-client")
+    from fleet.commands.sync import sync
     from fleet.demo.lab import Lab
     from fleet.demo.scene import set_up
-    from fleet.sync.command import sync
 
     with contextlib.closing(Lab()) as lab:
         os.environ.update(lab.environment)

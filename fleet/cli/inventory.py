@@ -18,7 +18,7 @@ from fleet.inventory.schema import json_schema
 from fleet.ssh.client import Client
 
 if TYPE_CHECKING:
-    from fleet.importers.command import Imported
+    from fleet.commands.import_hosts import Imported
 
 _NEXT = "Next: `fleet sync && fleet check`, or `fleet enroll` if the hosts take only a password so far."
 
@@ -36,7 +36,7 @@ def init(
       fleet init
       fleet init hermes@nas.lan pi@192.0.2.21:2222
     """
-    from fleet.importers.command import start_inventory
+    from fleet.commands.import_hosts import start_inventory
 
     path, home = locate(inventory), Home.of_user()
     imported = start_inventory(path, addresses or [], home, Client(str(home.root)))
@@ -62,7 +62,7 @@ def import_hosts(
       ansible-inventory --list | fleet import ansible -
       fleet import profiles
     """
-    from fleet.importers.command import add_hosts
+    from fleet.commands.import_hosts import add_hosts
 
     target, home = locate(inventory), Home.of_user()
     client = Client(str(home.root))

@@ -46,7 +46,7 @@ def run(
     import asyncio
     import tempfile
 
-    from fleet.run import Run
+    from fleet.commands.run import Run
 
     command = " ".join(tail(ctx))
     if not command.strip():

@@ -37,8 +37,8 @@ def sync(
       fleet sync --dry-run
       fleet sync nas --force
     """
-    from fleet.sync.command import no_model_notice
-    from fleet.sync.command import sync as run_sync
+    from fleet.commands.sync import no_model_notice
+    from fleet.commands.sync import sync as run_sync
 
     workspace, hosts = open_workspace(inventory, selectors)
     with Progress() as progress:
@@ -65,7 +65,7 @@ def undo(inventory: InventoryPath = None, as_json: Json = False) -> None:
     Example:
       fleet undo
     """
-    from fleet.sync.undo import undo as run_undo
+    from fleet.commands.undo import undo as run_undo
 
     reports = run_undo(Home.of_user(), lambda: note("Waiting for another sync..."))
     if not as_json:

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from fleet.errors import FleetError
-from fleet.hermes.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.home import read_config, read_env
-from fleet.hermes.providers import MESSAGES
+from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints, expanded
+from fleet.hermes.models.providers import MESSAGES
 from fleet.hermes.secrets import is_literal_secret, literal_secrets
 from fleet.hermes.target import MACHINE_KEYS, TWINS
 from fleet.inventory.model import dotted

@@ -57,13 +57,13 @@ def managed_folder() -> Path:
 
 
 def read_config(folder: Path) -> Tree:
-    from fleet.hermes.yaml_read import parse_config
+    from fleet.formats.yaml_read import parse_config
 
     return parse_config(files.read_text(folder / CONFIG) or "", folder / CONFIG)
 
 
 def read_env(folder: Path) -> dict[str, str]:
     """The values as Hermes gets them, with ${VAR} expanded."""
-    from fleet.hermes.env_file import expanded_values
+    from fleet.formats.env_file import expanded_values
 
     return expanded_values(files.read_text(folder / ENV) or "")

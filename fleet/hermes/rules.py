@@ -43,7 +43,7 @@ class HermesRules:
         if not places or places in self._checked:
             return
         self._checked.add(places)
-        from fleet.hermes.model_rules import model_problems
+        from fleet.hermes.models.rules import model_problems
 
         try:
             default = self._home.default_config

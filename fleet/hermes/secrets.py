@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fleet.hermes.endpoints import REFERENCE, entry_url, hostname
+from fleet.hermes.models.endpoints import REFERENCE, entry_url, hostname
 from fleet.trees import KeyPath, scalars
 
 _SECRET_NAME = re.compile(

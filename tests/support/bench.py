@@ -12,9 +12,9 @@ from pathlib import Path
 import yaml
 from dotenv import dotenv_values
 
+from fleet.commands.sync import sync
 from fleet.demo.lab import Lab
 from fleet.ssh.diagnose import known_name
-from fleet.sync.command import sync
 from fleet.workspace import Workspace, route_to
 
 FLEET = [sys.executable, "-m", "fleet"]

@@ -9,10 +9,10 @@ from pathlib import Path
 from fleet import files
 from fleet.findings import warning
 from fleet.hermes.home import Home
-from fleet.sync.change import Change, Edit, Plan, outcome
-from fleet.sync.ownership import Ownership
-from fleet.sync.record import RECORD
-from fleet.sync.snapshot import Snapshot
+from fleet.profiles.change import Change, Edit, Plan, outcome
+from fleet.profiles.ownership import Ownership
+from fleet.profiles.record import RECORD
+from fleet.profiles.snapshot import Snapshot
 from fleet.workspace import Workspace
 
 

@@ -11,8 +11,8 @@ from fleet.findings import HOSTS, Finding
 from fleet.hermes.home import CONFIG, ENV
 from fleet.hermes.target import Target, stated
 from fleet.inventory.model import Host
-from fleet.sync.record import Record
-from fleet.sync.snapshot import Snapshot
+from fleet.profiles.record import Record
+from fleet.profiles.snapshot import Snapshot
 from fleet.workspace import Workspace
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from fleet import files
 from fleet.errors import FleetError
 from fleet.hermes.home import CONFIG, ENV, Home
+from fleet.profiles.change import Change
+from fleet.profiles.record import RECORD
 from fleet.ssh.client import LAUNCHER_FOLDER
-from fleet.sync.change import Change
-from fleet.sync.record import RECORD
 
 _STAGING = ".fleet-staging-"  # Hermes takes no name with a dot for a profile
 _DRAFT = ".fleet-draft"

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from fleet import files
+from fleet.commands.sync import apply_plans
 from fleet.errors import FleetError
 from fleet.findings import Finding, Report, warning
 from fleet.hermes.home import CONFIG, ENV, Home
 from fleet.hermes.target import MACHINE_KEYS, stated
-from fleet.hermes.wanted import setting_leaves
 from fleet.inventory.model import dotted
-from fleet.sync import journal, writer
-from fleet.sync.change import Change, Edit, Plan, outcome
-from fleet.sync.command import apply_plans
-from fleet.sync.record import RECORD
-from fleet.sync.snapshot import Links, Snapshot
+from fleet.profiles import journal, writer
+from fleet.profiles.change import Change, Edit, Plan, outcome
+from fleet.profiles.record import RECORD
+from fleet.profiles.snapshot import Links, Snapshot
+from fleet.profiles.wanted import setting_leaves
 from fleet.trees import MISSING, KeyPath, Tree, canonical, lookup, with_value
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from fleet import files
 from fleet.errors import FleetError
-from fleet.hermes.env_file import EnvFile
+from fleet.formats.env_file import EnvFile
+from fleet.formats.yaml_edit import edited
+from fleet.formats.yaml_read import parse_config
 from fleet.hermes.home import CONFIG, ENV, Home
-from fleet.hermes.yaml_edit import edited
-from fleet.hermes.yaml_read import parse_config
-from fleet.sync.record import RECORD, Record, parse_record
+from fleet.profiles.record import RECORD, Record, parse_record
 from fleet.trees import Tree
 
 _BOM = b"\xef\xbb\xbf"

@@ -5,21 +5,21 @@ from dataclasses import replace
 from fleet import files
 from fleet.errors import FleetError
 from fleet.findings import HOSTS, Finding, warning
-from fleet.hermes.env_file import LAUNCHER_KEY
+from fleet.formats.env_file import LAUNCHER_KEY
+from fleet.formats.yaml_write import render
 from fleet.hermes.home import CONFIG, ENV
 from fleet.hermes.target import MACHINE_KEYS, TWINS, Target, stated
-from fleet.hermes.wanted import HINT, HINT_START, Want, Wanted, launcher_path
-from fleet.hermes.yaml_write import render
 from fleet.inventory.model import Host, dotted
+from fleet.profiles import hand_edits
+from fleet.profiles.change import Change, Edit, Plan, outcome
+from fleet.profiles.diff import describe
+from fleet.profiles.merge import Merge, merge
+from fleet.profiles.ownership import Claim, Ownership, birthmark
+from fleet.profiles.record import RECORD, Record, Written, digest, union
+from fleet.profiles.snapshot import Links
+from fleet.profiles.wanted import HINT, HINT_START, Want, Wanted, launcher_path
 from fleet.ssh.client import LAUNCHER_FOLDER
 from fleet.ssh.launcher import launcher_files
-from fleet.sync import hand_edits
-from fleet.sync.change import Change, Edit, Plan, outcome
-from fleet.sync.diff import describe
-from fleet.sync.merge import Merge, merge
-from fleet.sync.ownership import Claim, Ownership, birthmark
-from fleet.sync.record import RECORD, Record, Written, digest, union
-from fleet.sync.snapshot import Links
 from fleet.trees import Tree, lookup
 from fleet.workspace import Workspace
 

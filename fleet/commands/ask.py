@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import IO
 
-from fleet.check.hosts import check_hosts
-from fleet.check.profiles import Profiles
+from fleet.commands.check.hosts import check_hosts
+from fleet.commands.check.profiles import Profiles
 from fleet.errors import FleetError
 from fleet.findings import HOSTS, Finding, Report
 from fleet.hermes import oneshot
 from fleet.hermes.home import read_env
-from fleet.hermes.provider_errors import refusal
+from fleet.hermes.models.provider_errors import refusal
 from fleet.hermes.secrets import scrubbed
 from fleet.inventory.model import Host
 from fleet.processes import affordable, run_process, together

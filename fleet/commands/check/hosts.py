@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 
-from fleet.check.profiles import Profiles, ProfileState
+from fleet.commands.check.profiles import Profiles, ProfileState
 from fleet.findings import Finding, Report
 from fleet.hermes import probe
 from fleet.inventory.model import Host

@@ -11,7 +11,7 @@ from typing import Any
 from fleet import files
 from fleet.errors import FleetError
 from fleet.hermes.home import Home
-from fleet.sync.change import Change, Edit
+from fleet.profiles.change import Change, Edit
 
 VERSION = 1
 KEPT = 10

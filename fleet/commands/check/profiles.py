@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from fleet import files
+from fleet.commands.sync import no_model_notice
 from fleet.errors import FleetError
 from fleet.findings import HOSTS, Finding
 from fleet.hermes.home import managed_folder, read_config, read_env
 from fleet.hermes.probe import local_findings
 from fleet.hermes.target import MACHINE_KEYS, Target, stated
 from fleet.inventory.model import Host
+from fleet.profiles.change import Plan
+from fleet.profiles.profile_plan import Planner
 from fleet.ssh.client import find_program
 from fleet.ssh.resolver import Unresolvable
-from fleet.sync.change import Plan
-from fleet.sync.command import no_model_notice
-from fleet.sync.profile_plan import Planner
 from fleet.workspace import Workspace
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from fleet.errors import nearest, suggest
-from fleet.hermes.endpoints import entry_url, fallbacks, hostname, model_table, named_entry, plain_name
 from fleet.hermes.home import Home
-from fleet.hermes.layers import layered
-from fleet.hermes.providers import BUILT_IN, CANONICAL, CUSTOM, ENTRY_KEYS, POOL_STRATEGIES, URL_KEYS
+from fleet.hermes.models.endpoints import entry_url, fallbacks, hostname, model_table, named_entry, plain_name
+from fleet.hermes.models.layers import layered
+from fleet.hermes.models.providers import BUILT_IN, CANONICAL, CUSTOM, ENTRY_KEYS, POOL_STRATEGIES, URL_KEYS
 from fleet.inventory.model import Problem, Settings
 from fleet.trees import MISSING, KeyPath, Tree, lookup, table
 

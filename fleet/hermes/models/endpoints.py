@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from fleet.hermes.providers import BUILT_IN, CANONICAL, CHAT, CUSTOM, MESSAGES, RESPONSES, URL_KEYS
+from fleet.hermes.models.providers import BUILT_IN, CANONICAL, CHAT, CUSTOM, MESSAGES, RESPONSES, URL_KEYS
 from fleet.trees import Tree, lookup, table
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")

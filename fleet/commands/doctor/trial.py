@@ -13,9 +13,9 @@ from typing import Any
 import httpx
 
 from fleet.findings import Finding, warning
-from fleet.hermes.endpoints import hostname
-from fleet.hermes.provider_errors import refusal
-from fleet.hermes.providers import CHAT, MESSAGES, RESPONSES
+from fleet.hermes.models.endpoints import hostname
+from fleet.hermes.models.provider_errors import refusal
+from fleet.hermes.models.providers import CHAT, MESSAGES, RESPONSES
 from fleet.hermes.secrets import scrubbed
 from fleet.trees import Tree, scalars, table
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from fleet.hermes.wanted import Want, Wants
-from fleet.sync.record import Written, digest
+from fleet.profiles.record import Written, digest
+from fleet.profiles.wanted import Want, Wants
 from fleet.trees import MISSING, KeyPath, Tree, lookup, with_value
 
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fleet.check.hosts import check_host
-from fleet.check.profiles import Profiles, ProfileState
+from fleet.commands.check.hosts import check_host
+from fleet.commands.check.profiles import Profiles, ProfileState
 from fleet.findings import Report
 from fleet.inventory.model import Host
 from fleet.processes import affordable, together

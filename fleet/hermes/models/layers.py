@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fleet.hermes.endpoints import entry_url, fallbacks, model_table, named_entry, plain_name
-from fleet.hermes.providers import CANONICAL, CUSTOM, KEY_KEYS, URL_KEYS
+from fleet.hermes.models.endpoints import entry_url, fallbacks, model_table, named_entry, plain_name
+from fleet.hermes.models.providers import CANONICAL, CUSTOM, KEY_KEYS, URL_KEYS
 from fleet.hermes.secrets import moved_out
 from fleet.inventory.model import Settings
 from fleet.trees import Tree, lookup, merged, table, with_value

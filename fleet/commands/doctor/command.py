@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fleet import files
-from fleet.doctor.trial import TRANSPORTS, Trial, Verdict, attempt
+from fleet.commands.doctor.trial import TRANSPORTS, Trial, Verdict, attempt
 from fleet.errors import FleetError
 from fleet.findings import HOSTS, Finding, Progress, Report, warning
-from fleet.hermes.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.home import ENV, Home, managed_folder, read_config, read_env
-from fleet.hermes.logins import has_login, has_mcp_login
-from fleet.hermes.providers import MINIMUM_CONTEXT
+from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints, expanded
+from fleet.hermes.models.logins import has_login, has_mcp_login
+from fleet.hermes.models.providers import MINIMUM_CONTEXT
 from fleet.inventory.model import Host
 from fleet.processes import together
 from fleet.trees import Tree, merged, scalars, table

@@ -12,8 +12,8 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from fleet.errors import FleetError
-from fleet.hermes.yaml_read import parse_config
-from fleet.hermes.yaml_write import render
+from fleet.formats.yaml_read import parse_config
+from fleet.formats.yaml_write import render
 from fleet.trees import Tree, canonical
 
 Splice = tuple[int, int, str]

@@ -3,15 +3,15 @@
 import json
 from typing import Any
 
-from fleet.hermes.env_file import LAUNCHER_KEY
+from fleet.formats.env_file import LAUNCHER_KEY
 from fleet.hermes.home import CONFIG, ENV
 from fleet.hermes.secrets import MASK, masked
 from fleet.hermes.target import TWINS
-from fleet.hermes.wanted import Wants
 from fleet.inventory.model import dotted
-from fleet.sync.change import Change
-from fleet.sync.merge import Merge
-from fleet.sync.record import RECORD
+from fleet.profiles.change import Change
+from fleet.profiles.merge import Merge
+from fleet.profiles.record import RECORD
+from fleet.profiles.wanted import Wants
 from fleet.trees import MISSING, KeyPath
 
 

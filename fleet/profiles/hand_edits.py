@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from fleet.findings import Finding, warning
-from fleet.hermes.endpoints import entry_url, fallbacks, model_table, named_entry
 from fleet.hermes.home import CONFIG, ENV
-from fleet.hermes.providers import KEY_KEYS, URL_KEYS
+from fleet.hermes.models.endpoints import entry_url, fallbacks, model_table, named_entry
+from fleet.hermes.models.providers import KEY_KEYS, URL_KEYS
 from fleet.hermes.target import TWINS, Target, stated
-from fleet.hermes.wanted import Want, Wants
 from fleet.inventory.model import dotted
-from fleet.sync.diff import shown
-from fleet.sync.record import Record, digest
-from fleet.sync.snapshot import Snapshot
+from fleet.profiles.diff import shown
+from fleet.profiles.record import Record, digest
+from fleet.profiles.snapshot import Snapshot
+from fleet.profiles.wanted import Want, Wants
 from fleet.trees import MISSING, KeyPath, Tree, lookup, table, with_value
 
 _HOLD = Want(MISSING, False)

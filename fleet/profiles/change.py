@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from fleet.findings import Finding, Report
-from fleet.sync.record import RECORD
+from fleet.profiles.record import RECORD
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,10 +10,10 @@ from fleet.findings import Finding, Progress, Report, no_progress
 from fleet.hermes.home import Home
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
-from fleet.sync import journal, writer
-from fleet.sync.change import Change, Plan
-from fleet.sync.orphans import follow_moved_inventory, plan_orphans
-from fleet.sync.profile_plan import Planner
+from fleet.profiles import journal, writer
+from fleet.profiles.change import Change, Plan
+from fleet.profiles.orphans import follow_moved_inventory, plan_orphans
+from fleet.profiles.profile_plan import Planner
 from fleet.workspace import Workspace
 
 _WRITERS = 8  # their waits for the disk overlap

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from fleet import files
 from fleet.findings import Finding, warning
-from fleet.hermes import env_file
-from fleet.hermes.endpoints import REFERENCE, Endpoint, endpoints
+from fleet.formats import env_file
 from fleet.hermes.home import ENV, Home
-from fleet.hermes.layers import Layered, layered
-from fleet.hermes.logins import has_login
+from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints
+from fleet.hermes.models.layers import Layered, layered
+from fleet.hermes.models.logins import has_login
 from fleet.hermes.rules import decides_target
 from fleet.hermes.secrets import may_come_unasked
 from fleet.hermes.target import TWINS, Target

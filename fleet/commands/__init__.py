@@ -1,0 +1,1 @@
+"""What each command does. A command returns typed results and prints nothing."""

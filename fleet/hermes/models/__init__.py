@@ -1,0 +1,1 @@
+"""How Hermes chooses a model, its provider and its key."""
