@@ -1,37 +1,65 @@
 """What a command has to say about one host."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from fleet.causes import NO_ANSWER, Cause
 
 Status = Literal["ok", "warn", "fail"]
 
 # Told the stage of a long job, how many hosts are done, and how many there are.
 Progress = Callable[[str, int, int], object]
 
-# Stands for the affected hosts in a fix, so that hosts with one fault share one command.
-HOSTS = "\0hosts\0"
 
-_SLEEPING = frozenset({"dns", "refused", "unreachable", "timeout"})
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """What to do about a finding: advice in words, a command to paste, or both."""
+
+    advice: str = ""
+    command: str = ""
+    takes_hosts: bool = False  # the hosts follow the command, so that hosts with one fault share one fix
+    after_hosts: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.advice or self.command)
+
+    def command_for(self, selector: str) -> str:
+        words = (self.command, shlex.quote(selector) if self.takes_hosts else "", self.after_hosts)
+        return " ".join(filter(None, words))
+
+    def text_for(self, selector: str) -> str:
+        return ": ".join(filter(None, (self.advice, self.command_for(selector))))
+
+
+def fleet_fix(advice: str, subcommand: str, after_hosts: str = "") -> Fix:
+    """A fix whose command is `fleet SUBCOMMAND HOSTS ...`, for the hosts that have the finding."""
+    return Fix(advice, f"fleet {subcommand}", True, after_hosts)
+
+
+NO_FIX = Fix()
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    cause: str
+    """One thing that is wrong with one host: its cause, the evidence and the fix."""
+
+    cause: Cause
     detail: str
-    fix: str
+    fix: Fix = NO_FIX
     severity: Literal["warn", "fail"] = "fail"
 
     def excused(self, optional: bool) -> "Finding":
         """An optional host may be asleep."""
-        return replace(self, severity="warn") if optional and self.cause in _SLEEPING else self
+        return replace(self, severity="warn") if optional and self.cause in NO_ANSWER else self
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
     pass
 
 
-def warning(cause: str, detail: str, fix: str = "") -> Finding:
+def warning(cause: Cause, detail: str, fix: Fix = NO_FIX) -> Finding:
     return Finding(cause, detail, fix, "warn")
 
 

@@ -24,7 +24,7 @@ LAYERS = [
     {"hermes"},
     {"inventory", "ssh", "formats"},
     {"files", "processes", "findings", "trees"},
-    {"errors", "__init__", "__version__"},
+    {"errors", "causes", "__init__", "__version__"},
 ]
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 import typer
 
+from fleet.causes import Cause
 from fleet.cli.app import build_app
 from fleet.inventory.schema import KEYS
 from tests.support.tools import ROOT
@@ -36,12 +37,11 @@ def test_every_key_command_and_option_is_documented():
         assert set(re.findall(r"`(--[\w-]+)`", row)) == options - {"--inventory", "--json"}
 
 
-def test_every_cause_has_a_row():
-    source = "".join(path.read_text() for path in (ROOT / "fleet").rglob("*.py"))
-    causes = set(re.findall(r'(?:Finding|warning)\(\s*"(\w+)"', source))
-    rows = set(re.findall(r"^\| `(\w+)`", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE))
-    assert len(causes) > 30 and causes <= rows
-    assert all(f'"{cause}"' in source for cause in rows)
+def test_every_cause_has_a_row_and_is_in_use():
+    source = "".join(path.read_text() for path in (ROOT / "fleet").rglob("*.py") if path.name != "causes.py")
+    rows = re.findall(r"^\| `(\w+)`", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    assert sorted(rows) == sorted(Cause)
+    assert set(re.findall(r"Cause\.(\w+)", source)) == {cause.name for cause in Cause}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from fleet.causes import Cause
 from fleet.cli.check import run_check
 from fleet.cli.explain import explain_findings, finish, named, tally
 from fleet.cli.options import (
@@ -143,7 +144,7 @@ def doctor(
         for report in reports:
             alike.setdefault((report.status, report.facts["model"] or ""), []).append(report.name)
         print_table(("HOST", "STATUS", "MODEL"), [(named(names), *rest) for rest, names in alike.items()])
-        explain_findings(reports, in_full=("login_needed",))
+        explain_findings(reports, in_full=(Cause.LOGIN_NEEDED,))
         print(f"\n{tally(reports)}")
     finish(reports, as_json)
 

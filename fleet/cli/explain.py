@@ -1,20 +1,22 @@
 """Print findings, errors and JSON, the same way for every command."""
 
 import json
-import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import typer
 
+from fleet.causes import Cause
 from fleet.cli.output import count, note, paint, safe, wrapped
 from fleet.errors import FleetError
-from fleet.findings import HOSTS, Finding, Report
+from fleet.findings import Finding, Fix, Report
 from fleet.inventory.model import InventoryError, Problem
 from fleet.inventory.ranges import fold
+
+T = TypeVar("T")
 
 _VARIANTS_SHOWN = 6
 _NAMES_SHOWN = 200  # characters
@@ -31,41 +33,42 @@ def named(names: Sequence[str]) -> str:
     )
 
 
-def explain_findings(reports: Sequence[Report], in_full: Sequence[str] = ()) -> None:
-    """One explanation for each cause, whatever the number of hosts. Causes `in_full` list every fix."""
-    groups: dict[tuple[str, str], list[tuple[str, Finding]]] = {}
+def explain_findings(reports: Sequence[Report], in_full: Sequence[Cause] = ()) -> None:
+    """One explanation for each cause, whatever the number of hosts. Causes `in_full` list every variant."""
+    groups: dict[tuple[str, Cause], list[tuple[str, Finding]]] = {}
     for report in reports:
         for finding in report.findings:
             groups.setdefault((finding.severity, finding.cause), []).append((report.name, finding))
     for (severity, cause), members in sorted(groups.items(), key=lambda item: item[0][0]):
         names = list(dict.fromkeys(name for name, _ in members))
         print(f"\n{paint(cause, severity)}  {paint(safe(named(names)), 'bold')}")
-        for detail, hosts in _variants((finding.detail, name) for name, finding in members):
-            print(wrapped(detail if len(hosts) in (0, len(names)) else f"{named(hosts)}: {detail}", "  "))
-        for fix, hosts in _variants(((f.fix, name) for name, f in members if f.fix), cause in in_full):
-            whose = "" if len(hosts) in (0, len(names)) else f" for {named(hosts)}"
-            _print_fix(f"Fix{whose}: " if hosts else "", fix.replace(HOSTS, shlex.quote(fold(hosts))))
+        details = ((finding.detail, name) for name, finding in members)
+        for detail, hosts in _variants(details, cause in in_full):
+            print(wrapped(detail if hosts == names else f"{named(hosts)}: {detail}", "  "))
+        fixes = ((finding.fix, name) for name, finding in members if finding.fix)
+        for fix, hosts in _variants(fixes, cause in in_full):
+            _print_fix("Fix:" if hosts == names else f"Fix for {named(hosts)}:", fix, fold(hosts))
 
 
-def _print_fix(label: str, fix: str) -> None:
-    """The command after the last colon keeps a line to itself when wrapping would break it."""
-    advice, colon, command = fix.rpartition(": ")
-    text = wrapped(label + fix, "  ")
-    if "\n" in text and not fix.endswith("."):
-        text = wrapped(label + advice + colon.strip(), "  ").rstrip() + "\n    " + safe(command)
+def _print_fix(label: str, fix: Fix, selector: str) -> None:
+    """The command gets a line to itself when wrapping would break it."""
+    text = wrapped(f"{label} {fix.text_for(selector)}", "  ")
+    if "\n" in text and fix.command:
+        heading = f"{label} {fix.advice}:" if fix.advice else label
+        text = wrapped(heading, "  ") + "\n    " + safe(fix.command_for(selector))
     print(text)
 
 
-def _variants(pairs: Iterable[tuple[str, str]], in_full: bool = False) -> list[tuple[str, list[str]]]:
-    variants: dict[str, dict[str, None]] = {}
-    for text, name in pairs:
-        variants.setdefault(text, {})[name] = None
-    listed = [(text, list(names)) for text, names in variants.items()]
-    if len(listed) > _VARIANTS_SHOWN and not in_full:
-        listed[_VARIANTS_SHOWN - 1 :] = [
-            (f"... and {len(listed) - _VARIANTS_SHOWN + 1} more; --json has them all.", [])
-        ]
-    return listed
+def _variants(pairs: Iterable[tuple[T, str]], in_full: bool) -> Iterator[tuple[T, list[str]]]:
+    """Each distinct value with its hosts. Where there are many, a last line stands for the rest."""
+    variants: dict[T, dict[str, None]] = {}
+    for value, name in pairs:
+        variants.setdefault(value, {})[name] = None
+    shown = len(variants) if in_full or len(variants) <= _VARIANTS_SHOWN else _VARIANTS_SHOWN - 1
+    for value in list(variants)[:shown]:
+        yield value, list(variants[value])
+    if shown < len(variants):
+        print(f"  ... and {len(variants) - shown} more; --json has them all.")
 
 
 def tally(reports: Sequence[Report]) -> str:
@@ -85,7 +88,8 @@ def print_json(reports: Sequence[Report], notices: Sequence[str] = ()) -> None:
                 "cause": f.cause,
                 "severity": f.severity,
                 "detail": f.detail,
-                "fix": f.fix.replace(HOSTS, report.name),
+                "fix": f.fix.text_for(report.name),
+                "command": f.fix.command_for(report.name) or None,
             }
             for f in report.findings
         ]

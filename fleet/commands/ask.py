@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import IO
 
+from fleet.causes import Cause
 from fleet.commands.check.hosts import check_hosts
 from fleet.commands.check.profiles import Profiles
 from fleet.errors import FleetError
-from fleet.findings import HOSTS, Finding, Report
+from fleet.findings import Finding, Fix, Report, fleet_fix
 from fleet.hermes import oneshot
 from fleet.hermes.home import read_env
 from fleet.hermes.models.provider_errors import refusal
@@ -23,7 +24,7 @@ from fleet.workspace import Workspace
 
 PROMPT_LIMIT = 100_000
 _OUTPUT_LIMIT = 1 << 20
-_DOCTOR = f"Find the cause: fleet doctor {HOSTS}"
+_DOCTOR = fleet_fix("Find the cause", "doctor")
 
 
 async def ask(
@@ -68,7 +69,7 @@ async def _ask_one(workspace: Workspace, report: Report, prompt: str, deadline: 
             detail = (
                 f"The agent gave no answer in {deadline:g} s. A command that it started may still be running."
             )
-            report.findings.append(Finding("timeout", detail, "Allow more time with --timeout."))
+            report.findings.append(Finding(Cause.TIMEOUT, detail, Fix("Allow more time with --timeout.")))
             return
         stdout, stderr = _ending(out), _ending(err)
     session = report.facts["session"] = oneshot.session_id(stderr)
@@ -94,11 +95,11 @@ def _failure(said: str) -> Finding:
     if status := re.search(r"(?:HTTP|Error code:?|status(?: code)?:?) ?([45]\d\d)\b", said):
         return replace(refusal(int(status[1]), said, detail, _DOCTOR), severity="fail")
     for pattern, cause in (
-        (r"isn't configured|No inference provider|no provider", "no_model"),
-        (r"credentials|API key", "secret_missing"),
-        (r"context (window|length)", "context_too_small"),
-        (r"Connection error|timed out|unreachable", "provider_unreachable"),
+        (r"isn't configured|No inference provider|no provider", Cause.NO_MODEL),
+        (r"credentials|API key", Cause.SECRET_MISSING),
+        (r"context (window|length)", Cause.CONTEXT_TOO_SMALL),
+        (r"Connection error|timed out|unreachable", Cause.PROVIDER_UNREACHABLE),
     ):
         if re.search(pattern, said, re.IGNORECASE):
             return Finding(cause, detail, _DOCTOR)
-    return Finding("hermes_error", detail, _DOCTOR)
+    return Finding(Cause.HERMES_ERROR, detail, _DOCTOR)

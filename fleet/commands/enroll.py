@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Protocol
 
 from fleet import files
-from fleet.findings import Finding
+from fleet.causes import Cause
+from fleet.findings import Finding, Fix
 from fleet.inventory.model import Host
 from fleet.processes import affordable, together
 from fleet.ssh import keys
@@ -111,7 +112,7 @@ class Enrollment:
         failure = login.failure
         denied = (
             failure is not None
-            and failure.cause in ("auth_denied", "key_missing")
+            and failure.cause in (Cause.AUTH_DENIED, Cause.KEY_MISSING)
             and login.host_key is not None
         )
         if denied and not login.takes_password and failure:
@@ -119,7 +120,7 @@ class Enrollment:
                 f"It takes no password. Add {files.tilde(keys.key_for(link))}.pub to ~/.ssh/authorized_keys "
                 "there."
             )
-            return replace(failure, fix=fix)
+            return replace(failure, fix=Fix(fix))
         if (failure and not denied) or login.host_key is None:
             return failure
         new_lines = files.read_text(scratch) or ""
@@ -131,15 +132,16 @@ class Enrollment:
             if contact.needs_password and self._public_key(contact.link) is None:
                 detail = f"There is no key {files.tilde(keys.key_for(contact.link))} to install."
                 self._failures[contact.link.account] = Finding(
-                    "key_missing", detail, "Let fleet make it, or set key in the inventory."
+                    Cause.KEY_MISSING, detail, Fix("Let fleet make it, or set key in the inventory.")
                 )
             else:
                 ready.append(contact)
         if ready and not self._user.confirms(ready):
             for contact in ready:
-                cause = "auth_denied" if contact.needs_password else "host_key_unknown"
+                cause = Cause.AUTH_DENIED if contact.needs_password else Cause.HOST_KEY_UNKNOWN
                 self._failures[contact.link.account] = Finding(
-                    cause, "You did not confirm this host, so nothing was sent or recorded.", ""
+                    cause,
+                    "You did not confirm this host, so nothing was sent or recorded.",
                 )
             return
         for contact in ready:

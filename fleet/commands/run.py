@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import HOSTS, Finding, Report, warning
+from fleet.findings import Finding, Fix, Report, fleet_fix, warning
 from fleet.inventory.model import Host
 from fleet.processes import affordable, together
 from fleet.ssh.connections import DEFAULT_TIMEOUT, Connections
@@ -91,9 +92,9 @@ class Run:
         for report in self.running.values():
             report.findings = [
                 Finding(
-                    "interrupted",
+                    Cause.INTERRUPTED,
                     "The command may still be running there.",
-                    f"Look with: fleet run {HOSTS} -- ps x",
+                    fleet_fix("Look with", "run", "-- ps x"),
                 )
             ]
         return [
@@ -109,7 +110,7 @@ class Run:
 
     def _skipped(self, host: Host, reason: str) -> Report:
         report = self._blank(host)
-        report.findings.append(warning("skipped", f"Nothing ran, because {reason}."))
+        report.findings.append(warning(Cause.SKIPPED, f"Nothing ran, because {reason}."))
         return report
 
     async def _one(self, connections: Connections, host: Host) -> Report:
@@ -154,9 +155,14 @@ class Run:
             )
         elif result.exit_code:
             report.findings.append(
-                Finding("command_failed", f"The command exited with {result.exit_code}.", "")
+                Finding(
+                    Cause.COMMAND_FAILED,
+                    f"The command exited with {result.exit_code}.",
+                )
             )
         if cut:
-            report.findings.append(warning("output_cut", cut, "Send the output to a file on the host."))
+            report.findings.append(
+                warning(Cause.OUTPUT_CUT, cut, Fix("Send the output to a file on the host."))
+            )
         report.findings += connections.new_keys(link)
         return report

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import Finding, Progress, Report, no_progress
+from fleet.findings import Finding, Fix, Progress, Report, no_progress
 from fleet.hermes.home import Home
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
@@ -104,12 +105,14 @@ def apply_plans(home: Home, plans: list[Plan], progress: Progress = no_progress)
         try:
             writer.apply(home, plan.change)
         except FleetError as error:
-            plan.fail(Finding("conflict", error.message, error.fix))
+            plan.fail(Finding(Cause.CONFLICT, error.message, Fix(error.fix)))
         except OSError as error:
             detail = f"Cannot write {files.tilde(plan.change.folder)}: {error.strerror}."
             plan.fail(
                 Finding(
-                    "write_failed", detail, "Free some space or check the folder's owner, then try again."
+                    Cause.WRITE_FAILED,
+                    detail,
+                    Fix("Free some space or check the folder's owner, then try again."),
                 )
             )
         else:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.commands.sync import apply_plans
 from fleet.errors import FleetError
-from fleet.findings import Finding, Report, warning
+from fleet.findings import Finding, Fix, Report, warning
 from fleet.hermes.home import CONFIG, ENV, Home
 from fleet.hermes.target import MACHINE_KEYS, stated
 from fleet.inventory.model import dotted
@@ -39,7 +40,9 @@ def undo(home: Home, on_wait: Callable[[], object] = lambda: None) -> list[Repor
                 except FleetError as error:
                     mendable |= not isinstance(error, _Overtaken)
                     plans.append(
-                        outcome(change.name, "conflict", Finding("conflict", error.message, error.fix))
+                        outcome(
+                            change.name, "conflict", Finding(Cause.CONFLICT, error.message, Fix(error.fix))
+                        )
                     )
             if apply_plans(home, plans) and not mendable:
                 backup.unlink()
@@ -121,7 +124,7 @@ def _reverse_update(change: Change, links: Links) -> Plan | None:
             if kept:
                 findings.append(
                     warning(
-                        "edit_kept", f"Your later edit to {', '.join(map(dotted, kept))} in {name} stays."
+                        Cause.EDIT_KEPT, f"Your later edit to {', '.join(map(dotted, kept))} in {name} stays."
                     )
                 )
         if content != now.content(name):

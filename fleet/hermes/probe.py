@@ -6,13 +6,18 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fleet.findings import HOSTS, Finding, warning
+from fleet.causes import Cause
+from fleet.findings import Finding, Fix, fleet_fix, warning
 
 _START, _END = "<fleet-probe>", "</fleet-probe>"
 _EXIT_CODE = 42
 _TRICKY = "it's a\\\\b $HOME !x"
-_NOISE_FIX = "Silence it for commands; in bash, start ~/.bashrc with: case $- in *i*) ;; *) return ;; esac"
-_LOCALE_FIX = 'Install that locale on the host, or put this in the inventory: ssh.SetEnv = "LC_ALL=C.UTF-8"'
+_NOISE_FIX = Fix(
+    "Silence it for commands; in bash, start ~/.bashrc with", "case $- in *i*) ;; *) return ;; esac"
+)
+_LOCALE_FIX = Fix(
+    "Install that locale on the host, or put this in the inventory", 'ssh.SetEnv = "LC_ALL=C.UTF-8"'
+)
 
 # Plain words, which any login shell runs, even one that mangles Hermes's quoting.
 PLAIN_PROBE = (
@@ -76,14 +81,16 @@ def account_findings(
 ) -> list[Finding]:
     facts = dict(line.partition("=")[::2] for line in reply.body[3:])
     if "no_home" in facts:
-        fix = f"As root on the host: install -d -o {shlex.quote(user)} {shlex.quote(facts['no_home'])}"
-        return [Finding("cwd_missing", f"The account's home, {facts['no_home']}, does not exist.", fix)]
+        fix = Fix("As root on the host", f"install -d -o {shlex.quote(user)} {shlex.quote(facts['no_home'])}")
+        return [Finding(Cause.CWD_MISSING, f"The account's home, {facts['no_home']}, does not exist.", fix)]
     findings = []
     if "no_cwd" in facts and facts["no_cwd"].isdecimal():
         path = directories[int(facts["no_cwd"]) % len(directories)]
-        fix = f"Correct cwd in the inventory, or: {_remote(f'mkdir -p {_for_cd(path)}')}"
+        fix = fleet_fix(
+            "Correct cwd in the inventory, or", "run", "-- " + shlex.quote(f"mkdir -p {_for_cd(path)}")
+        )
         findings.append(
-            Finding("cwd_missing", f"The account cannot enter {path}, so every command would fail.", fix)
+            Finding(Cause.CWD_MISSING, f"The account cannot enter {path}, so every command would fail.", fix)
         )
     if reply.noise:
         detail = (
@@ -91,31 +98,36 @@ def account_findings(
             "Hermes would write that into files that it patches."
         )
         fix = _LOCALE_FIX if "setlocale" in reply.noise else _NOISE_FIX
-        findings.append(Finding("noisy_shell", detail, fix))
+        findings.append(Finding(Cause.NOISY_SHELL, detail, fix))
     if "hermes" in facts and not allow_remote_hermes:
         findings.append(
             Finding(
-                "remote_hermes",
+                Cause.REMOTE_HERMES,
                 f"The account has its own Hermes (~/.hermes/{facts['hermes']}), "
                 "whose skills would be overwritten.",
-                "Use another account, or accept that with: allow_remote_hermes = true",
+                Fix("Use another account, or accept that with", "allow_remote_hermes = true"),
             )
         )
     if "readonly" in facts:
         detail = f"{facts['readonly']} is not writable. Commands work, but skills never arrive."
         findings.append(
             warning(
-                "home_readonly",
+                Cause.HOME_READONLY,
                 detail,
-                f"As root on the host: chown {shlex.quote(user)} {shlex.quote(facts['readonly'])} && "
-                f"chmod u+w {shlex.quote(facts['readonly'])}",
+                Fix(
+                    "As root on the host",
+                    f"chown {shlex.quote(user)} {shlex.quote(facts['readonly'])} && "
+                    f"chmod u+w {shlex.quote(facts['readonly'])}",
+                ),
             )
         )
     if "tar" in facts:
         detail = "tar is missing or lacks --no-overwrite-dir. Commands work, but skills never arrive."
         findings.append(
             warning(
-                "tar_incompatible", detail, "Put GNU tar first on the account's PATH; on Alpine: apk add tar"
+                Cause.TAR_INCOMPATIBLE,
+                detail,
+                Fix("Put GNU tar first on the account's PATH; on Alpine: apk add tar"),
             )
         )
     return findings
@@ -125,22 +137,22 @@ def shell_finding(hermes: Reply, plain: Reply, user: str) -> Finding:
     """Why the probe did not survive, given the reply to PLAIN_PROBE."""
     said = (hermes.stderr.strip() or hermes.stdout.strip() or "nothing").splitlines()[0][:120]
     if re.search(r"(?i)password (has expired|change required)", plain.stderr + plain.stdout):
-        fix = (
-            "Log in with ssh and set a new one, or as root on the host: "
-            f"chage -d $(date +%F) {shlex.quote(user)}"
+        fix = Fix(
+            "Log in with ssh and set a new one, or as root on the host",
+            f"chage -d $(date +%F) {shlex.quote(user)}",
         )
-        return Finding("auth_denied", "The account's password has expired, so it runs no commands.", fix)
+        return Finding(Cause.AUTH_DENIED, "The account's password has expired, so it runs no commands.", fix)
     if _START not in plain.stdout:
         detail = f"The account runs no commands; it answers {said!r}."
         return Finding(
-            "no_bash",
+            Cause.NO_BASH,
             detail,
-            f"Set profile = false, or as root on the host: chsh -s /bin/bash {shlex.quote(user)}",
+            Fix("Set profile = false, or as root on the host", f"chsh -s /bin/bash {shlex.quote(user)}"),
         )
     if "bash=yes" not in plain.stdout:
-        fix = "Install bash (apk add bash, opkg install bash, pkg install bash), or set profile = false."
+        fix = Fix("Install bash (apk add bash, opkg install bash, pkg install bash), or set profile = false.")
         return Finding(
-            "no_bash", "bash is not on the account's PATH, and Hermes runs every command with it.", fix
+            Cause.NO_BASH, "bash is not on the account's PATH, and Hermes runs every command with it.", fix
         )
     shell = next(iter(plain.stdout.partition(_END + "\n")[2].splitlines()), "")
     detail = (
@@ -148,16 +160,18 @@ def shell_finding(hermes: Reply, plain: Reply, user: str) -> Finding:
         "or report writes that never happened."
     )
     return Finding(
-        "shell_quoting", detail, "On the host, make bash the account's login shell: chsh -s /bin/bash"
+        Cause.SHELL_QUOTING,
+        detail,
+        Fix("On the host, make bash the account's login shell: chsh -s /bin/bash"),
     )
 
 
 def local_findings(directories: Sequence[str]) -> list[Finding]:
     return [
         Finding(
-            "cwd_missing",
+            Cause.CWD_MISSING,
             f"{path} also exists on this machine, where you may not enter it. Hermes crashes on that.",
-            'Choose another cwd in the inventory, such as "~".',
+            Fix('Choose another cwd in the inventory, such as "~".'),
         )
         for path in directories
         if os.path.isabs(path) and os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK)
@@ -170,7 +184,3 @@ def _for_cd(path: str) -> str:
         if path == "~" or path.startswith("~/")
         else shlex.quote(path)
     )
-
-
-def _remote(command: str) -> str:
-    return f"fleet run {HOSTS} -- {shlex.quote(command)}"

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from fleet.causes import Cause
 from fleet.errors import FleetError
 from fleet.findings import Report, warning
 from fleet.hermes.home import RESERVED_NAMES
@@ -28,7 +29,7 @@ class Draft:
         self.reports: list[Report] = []
 
     def _skip(self, label: str, reason: str) -> None:
-        self.reports.append(Report(label, [warning("skipped", reason)], {"action": "skipped"}))
+        self.reports.append(Report(label, [warning(Cause.SKIPPED, reason)], {"action": "skipped"}))
 
     def new_tables(self, harvest: Harvest) -> dict[str, Tree]:
         for skipped in harvest.skipped:

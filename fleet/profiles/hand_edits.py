@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fleet.findings import Finding, warning
+from fleet.causes import Cause
+from fleet.findings import Finding, Fix, warning
 from fleet.hermes.home import CONFIG, ENV
 from fleet.hermes.models.endpoints import entry_url, fallbacks, model_table, named_entry
 from fleet.hermes.models.providers import KEY_KEYS, URL_KEYS
@@ -86,4 +87,4 @@ def twin_findings(found: dict[str, list[str]]) -> Iterator[Finding]:
                 f"terminal.{key} and {TWINS[key]} differ. Hermes 0.19 takes .env's value, "
                 "newer ones the other."
             )
-            yield warning("edit_kept", detail, f"Make them agree, or set {key} in the inventory.")
+            yield warning(Cause.EDIT_KEPT, detail, Fix(f"Make them agree, or set {key} in the inventory."))

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from fleet import files
-from fleet.findings import warning
+from fleet.causes import Cause
+from fleet.findings import Fix, warning
 from fleet.hermes.home import Home
 from fleet.profiles.change import Change, Edit, Plan, outcome
 from fleet.profiles.ownership import Ownership
@@ -25,21 +26,26 @@ def plan_orphans(workspace: Workspace, ownership: Ownership, prune: bool) -> lis
         # Under another name, it is a clone or a rename that the user made with Hermes.
         if record.name != name or (heir and heir not in ownership.folders):
             continue
-        detail, fix = "No longer in the inventory. The profile stays.", "To move it aside: fleet sync --prune"
+        detail, fix = (
+            "No longer in the inventory. The profile stays.",
+            Fix("To move it aside", "fleet sync --prune"),
+        )
         if heir:
             detail = (
                 f"{heir} is renamed from this host, but already has a profile, so this one cannot move there."
             )
-            fix = f"To keep this one's memory, delete the other, then sync: hermes profile delete {heir}"
+            fix = Fix(
+                "To keep this one's memory, delete the other, then sync", f"hermes profile delete {heir}"
+            )
         elif not record.made:
             detail = "No longer in the inventory. fleet did not make this profile, so it never prunes it."
-            fix = f"To stop tracking it: rm {files.tilde(folder / RECORD)}"
+            fix = Fix("To stop tracking it", f"rm {files.tilde(folder / RECORD)}")
         elif prune:
             aside = _place_aside(workspace.home, name)
             plans.append(outcome(name, "pruned", change=Change(name, "prune", aside, folder)))
             plans[-1].report.facts["moved_to"] = str(aside)
             continue
-        plans.append(outcome(name, "orphaned", warning("orphaned", detail, fix)))
+        plans.append(outcome(name, "orphaned", warning(Cause.ORPHANED, detail, fix)))
     return plans
 
 

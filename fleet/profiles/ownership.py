@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import HOSTS, Finding
+from fleet.findings import Finding, Fix, fleet_fix
 from fleet.hermes.home import CONFIG, ENV
 from fleet.hermes.target import Target, stated
 from fleet.inventory.model import Host
@@ -94,8 +95,10 @@ class Ownership:
         record = snapshot.record
         if record and not self.is_ours(record) and os.path.exists(record.inventory):
             detail = f"This profile belongs to another inventory, {files.tilde(record.inventory)}."
-            fix = f"Rename one of the two hosts, or take the profile over: fleet sync --force {HOSTS}"
-            return Claim(snapshot, True, objection=Finding("conflict", detail, fix), owner=record.inventory)
+            fix = fleet_fix("Rename one of the two hosts, or take the profile over", "sync --force")
+            return Claim(
+                snapshot, True, objection=Finding(Cause.CONFLICT, detail, fix), owner=record.inventory
+            )
         if record and self.is_ours(record) and not self.is_copy(record, host.name, host.renamed_from):
             return Claim(snapshot, True)
         if target.is_stated_by(snapshot.config, snapshot.env.values):
@@ -111,8 +114,8 @@ class Ownership:
         detail = (
             f"{files.tilde(folder)} is not this inventory's, and points elsewhere ({where}). It is untouched."
         )
-        fix = f"Give the host another name, or take the profile over: fleet sync --force {HOSTS}"
-        return Claim(snapshot, True, adopting=True, objection=Finding("conflict", detail, fix))
+        fix = fleet_fix("Give the host another name, or take the profile over", "sync --force")
+        return Claim(snapshot, True, adopting=True, objection=Finding(Cause.CONFLICT, detail, fix))
 
     def is_copy(self, record: Record, *own_names: str | None) -> bool:
         """A record under another name came by Hermes's rename, or by its clone if the original lives on."""
@@ -122,11 +125,11 @@ class Ownership:
         if (folder := self._renamed_by_hermes.get(host.name)) is None:
             return None
         detail = f"This host's profile, with its memory, was renamed to {folder}."
-        fix = (
-            f"Call the host {folder} in the inventory too, or undo that: "
-            f"hermes profile rename {folder} {host.name}"
+        fix = Fix(
+            f"Call the host {folder} in the inventory too, or undo that",
+            f"hermes profile rename {folder} {host.name}",
         )
-        return Finding("conflict", detail, fix)
+        return Finding(Cause.CONFLICT, detail, fix)
 
     @staticmethod
     def _points_at(snapshot: Snapshot, target: Target) -> bool:

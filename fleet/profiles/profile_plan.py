@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import HOSTS, Finding, warning
+from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.formats.env_file import LAUNCHER_KEY
 from fleet.formats.yaml_write import render
 from fleet.hermes.home import CONFIG, ENV
@@ -25,7 +26,6 @@ from fleet.workspace import Workspace
 
 _CONFIG_TARGET = frozenset(("terminal", key) for key in MACHINE_KEYS)
 _ENV_TARGET = frozenset((TWINS[key],) for key in MACHINE_KEYS)
-_FORCE = f"fleet sync --force {HOSTS}"
 
 
 class Planner:
@@ -49,10 +49,12 @@ class Planner:
             self._links.refuse_shared(claim.snapshot.folder)
             plan = self._plan(host, target, claim)
         except FleetError as error:
-            return outcome(host.name, "conflict", Finding("conflict", error.message, error.fix))
+            return outcome(host.name, "conflict", Finding(Cause.CONFLICT, error.message, Fix(error.fix)))
         except OSError as error:
             finding = Finding(
-                "conflict", f"Cannot read {error.filename}: {error.strerror}.", "Check its owner and mode."
+                Cause.CONFLICT,
+                f"Cannot read {error.filename}: {error.strerror}.",
+                Fix("Check its owner and mode."),
             )
             return outcome(host.name, "conflict", finding)
         if claim.objection and not self._force:
@@ -71,8 +73,8 @@ class Planner:
             edits := hand_edits.target_edits(snapshot, target, record)
         ):
             detail = f"The target was edited by hand ({'; '.join(edits)}). The profile is untouched."
-            fix = f"Put that in the inventory, or restore the inventory's target: {_FORCE}"
-            return outcome(host.name, "conflict", Finding("profile_drift", detail, fix))
+            fix = fleet_fix("Put that in the inventory, or restore the inventory's target", "sync --force")
+            return outcome(host.name, "conflict", Finding(Cause.PROFILE_DRIFT, detail, fix))
 
         config_wants = self._wanted.config(host, target)
         config_wants |= hand_edits.keys_held_back(config_wants, snapshot.config, record, self._force)
@@ -105,7 +107,7 @@ class Planner:
 
         findings += _merge_findings(CONFIG, config) + _merge_findings(ENV, env)
         terminal = stated(config.result, env.result)
-        if all(found.cause != "conflict" for found in findings):
+        if all(found.cause is not Cause.CONFLICT for found in findings):
             findings += hand_edits.twin_findings(terminal)
         action = "created" if not claim.exists else "unchanged" if change.is_bookkeeping else "updated"
         plan = outcome(host.name, "conflict" if config.conflicts or env.conflicts else action, *findings)
@@ -154,16 +156,16 @@ def _wrong_mode(name: str, found: int, wanted: int) -> bool:
 def _merge_findings(file: str, result: Merge) -> list[Finding]:
     findings = [
         Finding(
-            "conflict",
+            Cause.CONFLICT,
             f"{dotted(key)} in {file} holds your own value, and fleet has a different one for it. "
             "Yours stays.",
-            f"Put your value in the inventory, or take fleet's: {_FORCE}",
+            fleet_fix("Put your value in the inventory, or take fleet's", "sync --force"),
         )
         for key in result.conflicts
     ]
     if result.kept:
         detail = f"Your edit to {', '.join(map(dotted, result.kept))} in {file} stays."
         findings.append(
-            warning("edit_kept", detail, "To follow the inventory again, delete the key and sync.")
+            warning(Cause.EDIT_KEPT, detail, Fix("To follow the inventory again, delete the key and sync."))
         )
     return findings

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fleet import files
-from fleet.findings import Finding, warning
+from fleet.causes import Cause
+from fleet.findings import Finding, Fix, warning
 from fleet.formats import env_file
 from fleet.hermes.home import ENV, Home
 from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints
@@ -142,13 +143,17 @@ class Wanted:
         tail = " The profile keeps the value it has." if kept else ""
         if not allowed:
             return warning(
-                "secret_missing", f"fleet never copies {name} unasked.{tail}", f'Add secrets = ["{name}"].'
+                Cause.SECRET_MISSING,
+                f"fleet never copies {name} unasked.{tail}",
+                Fix(f'Add secrets = ["{name}"].'),
             )
         if found:
             detail = f"{name} holds ${{ or a line break, which a profile's .env cannot carry.{tail}"
-            return warning("secret_missing", detail, f"Give it another value in {source}.")
+            return warning(Cause.SECRET_MISSING, detail, Fix(f"Give it another value in {source}."))
         detail = f"{name} is not in {source} or the environment.{tail}"
-        return warning("secret_missing", detail, f"Add {name}=... to {source}, then run: fleet sync")
+        return warning(
+            Cause.SECRET_MISSING, detail, Fix(f"Add {name}=... to {source}, then run", "fleet sync")
+        )
 
 
 def launcher_path(folder: Path) -> str:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import cache
 from types import TracebackType
 
-from fleet.findings import HOSTS, Finding, warning
+from fleet.causes import NO_ANSWER, TURNED_DOWN, Cause
+from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.processes import affordable
 from fleet.ssh import mux
 from fleet.ssh.client import Client, Link
-from fleet.ssh.diagnose import NETWORK_CAUSES
 from fleet.ssh.login import Login, is_held, log_in
 from fleet.ssh.resolver import Unresolvable
 from fleet.ssh.route import Route
@@ -24,8 +24,7 @@ DEFAULT_TIMEOUT = 10.0
 # the key exchanges of live ones do not starve each other past it.
 AT_ONCE = 64
 _AT_ONE_SERVER = 8  # a stock sshd starts to drop logins when 10 are under way
-_REFUSALS = ("auth_", "key_", "host_key_")
-_BY_HAND = f"Repeat it by hand, with the command that this prints: fleet check -v {HOSTS}"
+_BY_HAND = fleet_fix("Repeat it by hand, with the command that this prints", "check -v")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +66,7 @@ class Connections:
         try:
             return self.client.link(route)
         except Unresolvable as error:
-            return Finding("ssh_error", error.message, error.fix)
+            return Finding(Cause.SSH_ERROR, error.message, Fix(error.fix))
 
     async def execute(
         self,
@@ -111,7 +110,7 @@ class Connections:
         if login.failure:
             return Execution(login, login.failure)
         dropped = Finding(
-            "ssh_error", f"{link.target} fell silent or hung up right after the login.", _BY_HAND
+            Cause.SSH_ERROR, f"{link.target} fell silent or hung up right after the login.", _BY_HAND
         )
         return await attempt(login) or Execution(login, dropped)
 
@@ -156,7 +155,7 @@ class Connections:
             if failure := self._dead_servers.get(server):
                 return Login(failure)
             login = await log_in(self.client, link, self.timeout, self._hold)
-            if login.failure and login.failure.cause in NETWORK_CAUSES and not login.host_key:
+            if login.failure and login.failure.cause in NO_ANSWER and not login.host_key:
                 self._dead_servers[server] = login.failure
             return login
 
@@ -170,7 +169,7 @@ class Connections:
         for tasks in (self._logins, self._renewed):
             for socket in [socket for socket, task in tasks.items() if task.done()]:
                 failure = tasks[socket].result().failure
-                if tasks is self._logins or not (failure and failure.cause.startswith(_REFUSALS)):
+                if tasks is self._logins or not (failure and failure.cause in TURNED_DOWN):
                     del tasks[socket]
 
     def new_keys(self, link: Link) -> list[Finding]:
@@ -180,12 +179,12 @@ class Connections:
         login = task.result() if task and task.done() and not task.cancelled() else None
         if login and login.key_is_new and login.host_key and link.settings.userknownhostsfile != os.devnull:
             detail = f"First contact with {link.endpoint}. Recorded {' '.join(login.host_key)}"
-            fix = (
-                "Compare it, on the host's own console, with: "
-                "ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub"
+            fix = Fix(
+                "Compare it, on the host's own console, with",
+                "ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub",
             )
             self._told.add(link.socket)
-            findings.append(warning("host_key_new", detail, fix))
+            findings.append(warning(Cause.HOST_KEY_NEW, detail, fix))
         return findings
 
 
@@ -198,37 +197,37 @@ def _failure(link: Link, ending: mux.Ending, limit: float | None) -> Finding | N
         case "late":
             detail = f"The command did not end in {limit:g} s. It may still be running."
             return Finding(
-                "timeout",
+                Cause.TIMEOUT,
                 detail,
-                "Allow more time with --timeout, or look for a shell start-up file that hangs.",
+                Fix("Allow more time with --timeout, or look for a shell start-up file that hangs."),
             )
         case "stalled":
             detail = (
                 "The connection and the host are silent. The command may still start if they come back soon."
             )
-            return Finding("timeout", detail, f"Look before you repeat it: fleet check {HOSTS}")
+            return Finding(Cause.TIMEOUT, detail, fleet_fix("Look before you repeat it", "check"))
         case "lost":
             detail = "The connection was lost. The command may have run, or still be running."
-            return Finding("ssh_error", detail, f"Look before you repeat it: fleet check {HOSTS}")
+            return Finding(Cause.SSH_ERROR, detail, fleet_fix("Look before you repeat it", "check"))
         case "killed":
             return Finding(
-                "command_failed", "The command was ended by a signal.", "See the host's log for why."
+                Cause.COMMAND_FAILED, "The command was ended by a signal.", Fix("See the host's log for why.")
             )
         case "refused":
             detail = f"{link.target} refused to open a session. Nothing ran."
             return Finding(
-                "ssh_error",
+                Cause.SSH_ERROR,
                 detail,
-                "Wait for other commands there to end, or raise MaxSessions in its sshd_config.",
+                Fix("Wait for other commands there to end, or raise MaxSessions in its sshd_config."),
             )
     return None
 
 
 def jump_failure(via: Link, failure: Finding) -> Finding:
-    if failure.cause == "jump_failed":
+    if failure.cause is Cause.JUMP_FAILED:
         return failure
     detail = f"The jump host {via.route.name} failed ({failure.cause}): {failure.detail}"
-    return Finding("jump_failed", detail, failure.fix)
+    return Finding(Cause.JUMP_FAILED, detail, failure.fix)
 
 
 @cache

@@ -6,7 +6,8 @@ import socket
 
 import paramiko
 
-from fleet.findings import HOSTS, Finding
+from fleet.causes import Cause
+from fleet.findings import Finding, Fix, fleet_fix
 from fleet.ssh.client import Client, Link, tunnel_command
 
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
@@ -38,20 +39,20 @@ def install_key(
                     f"{link.target} now shows another key than the one you confirmed. "
                     "It did not get the password."
                 )
-                return Finding("host_key_changed", detail, "Find out why before you try again.")
+                return Finding(Cause.HOST_KEY_CHANGED, detail, Fix("Find out why before you try again."))
             transport.auth_timeout = max(timeout, 15)  # PAM takes its time over a wrong password
             if transport.auth_password(link.settings.user, password):
                 raise paramiko.BadAuthenticationType("more is needed", ["a password and a second step"])
             return _append(transport, link, public_key, timeout)
     except paramiko.BadAuthenticationType as error:
         detail = f"{link.target} takes no password alone (it wants: {', '.join(error.allowed_types)})."
-        return Finding("auth_denied", detail, f"Add this line to ~/.ssh/authorized_keys there: {public_key}")
+        return Finding(Cause.AUTH_DENIED, detail, _by_hand(public_key))
     except paramiko.AuthenticationException:
-        fix = f"Check the user and the password, then: fleet enroll {HOSTS}"
-        return Finding("auth_denied", f"{link.target} refused the password. It was tried once.", fix)
+        fix = fleet_fix("Check the user and the password, then", "enroll")
+        return Finding(Cause.AUTH_DENIED, f"{link.target} refused the password. It was tried once.", fix)
     except (paramiko.SSHException, OSError, EOFError, ValueError) as error:
         detail = f"The password login to {link.target} broke off: {error or type(error).__name__}"
-        return Finding("ssh_error", detail, f"Add this line to ~/.ssh/authorized_keys there: {public_key}")
+        return Finding(Cause.SSH_ERROR, detail, _by_hand(public_key))
 
 
 def _open(client: Client, link: Link, timeout: float) -> socket.socket | paramiko.ProxyCommand:
@@ -76,9 +77,12 @@ def _append(transport: paramiko.Transport, link: Link, public_key: str, timeout:
     said = channel.makefile("rb").read(4096).decode(errors="replace").strip()
     if channel.status_event.wait(timeout) and channel.recv_exit_status() == 0:
         return None
-    fix = f"Add this line to ~/.ssh/authorized_keys there: {public_key}"
     return Finding(
-        "ssh_error",
+        Cause.SSH_ERROR,
         f"The password worked, but the key could not be added on {link.target}: {said[-200:]}",
-        fix,
+        _by_hand(public_key),
     )
+
+
+def _by_hand(public_key: str) -> Fix:
+    return Fix("Add this line to ~/.ssh/authorized_keys there", public_key)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.commands.sync import no_model_notice
 from fleet.errors import FleetError
-from fleet.findings import HOSTS, Finding
+from fleet.findings import Finding, Fix, fleet_fix
 from fleet.hermes.home import managed_folder, read_config, read_env
 from fleet.hermes.probe import local_findings
 from fleet.hermes.target import MACHINE_KEYS, Target, stated
@@ -63,7 +64,11 @@ class Profiles:
             f"{', '.join(keys)}."
         )
         return [
-            Finding("profile_drift", detail, "Ask for them to be removed there, or unset HERMES_MANAGED_DIR.")
+            Finding(
+                Cause.PROFILE_DRIFT,
+                detail,
+                Fix("Ask for them to be removed there, or unset HERMES_MANAGED_DIR."),
+            )
         ]
 
     def notices(self) -> list[str]:
@@ -79,21 +84,21 @@ class Profiles:
 
 
 def _drift(plan: Plan) -> list[Finding]:
-    fix = f"fleet sync {HOSTS}"
+    fix = fleet_fix("", "sync")
     if plan.action == "created":
-        return [Finding("profile_missing", "There is no Hermes profile for this host yet.", fix)]
+        return [Finding(Cause.PROFILE_MISSING, "There is no Hermes profile for this host yet.", fix)]
     if plan.action == "conflict":
         return [
-            replace(found, cause="profile_drift")
+            replace(found, cause=Cause.PROFILE_DRIFT)
             for found in plan.report.findings
             if found.severity == "fail"
         ]
     if plan.action == "updated":
         if plan.change and plan.change.source:
             return [
-                Finding("profile_missing", f"The profile is still called {plan.change.source.name}.", fix)
+                Finding(Cause.PROFILE_MISSING, f"The profile is still called {plan.change.source.name}.", fix)
             ]
         names = [f"{row['file']} {row['key']}".strip() for row in plan.report.facts["changes"]]
         listed = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
-        return [Finding("profile_drift", f"The profile differs from the inventory: {listed}.", fix)]
+        return [Finding(Cause.PROFILE_DRIFT, f"The profile differs from the inventory: {listed}.", fix)]
     return []

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.commands.doctor.trial import TRANSPORTS, Trial, Verdict, attempt
 from fleet.errors import FleetError
-from fleet.findings import HOSTS, Finding, Progress, Report, warning
+from fleet.findings import Finding, Fix, Progress, Report, fleet_fix, warning
 from fleet.hermes.home import ENV, Home, managed_folder, read_config, read_env
 from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.models.logins import has_login, has_mcp_login
@@ -53,7 +54,7 @@ async def doctor(home: Home, hosts: Sequence[Host], timeout: float, progress: Pr
         for endpoint, trial, variable in patient.trials:
             verdict = verdicts[trial]
             finding = verdict.finding or _small_context(endpoint.context_length or verdict.context_length)
-            if finding and finding.cause == "provider_auth" and not finding.fix:
+            if finding and finding.cause is Cause.PROVIDER_AUTH and not finding.fix:
                 finding = replace(finding, fix=_key_fix(home, variable))
             patient.report.findings += [_about(endpoint, finding)] if finding else []
     return [patient.report for patient in patients]
@@ -66,21 +67,23 @@ def _examine(
     findings = patient.report.findings
     if not folder.is_dir():
         findings.append(
-            Finding("profile_missing", "There is no Hermes profile for this host yet.", f"fleet sync {HOSTS}")
+            Finding(
+                Cause.PROFILE_MISSING, "There is no Hermes profile for this host yet.", fleet_fix("", "sync")
+            )
         )
         return patient
     try:
         env = shell | read_env(folder) | managed_env
         config = expanded(merged(read_config(folder), managed_config), env)
     except FleetError as error:
-        findings.append(Finding("profile_drift", error.message, error.fix))
+        findings.append(Finding(Cause.PROFILE_DRIFT, error.message, Fix(error.fix)))
         return patient
     found = endpoints(config, env)
     if found and found[0].role == "model" and found[0].model:
         patient.report.facts["model"] = f"{found[0].model} ({found[0].provider})"
     else:
-        fix = "Run `hermes model`, or set hermes.model in the inventory; then run: fleet sync"
-        findings.append(Finding("no_model", "The profile names no model, so chat will not start.", fix))
+        fix = Fix("Run `hermes model`, or set hermes.model in the inventory; then run", "fleet sync")
+        findings.append(Finding(Cause.NO_MODEL, "The profile names no model, so chat will not start.", fix))
     for endpoint in (endpoint for endpoint in found if endpoint.model):
         variable = next((name for name in endpoint.key_names if env.get(name, "").strip()), "")
         key = (
@@ -102,13 +105,17 @@ def _examine(
 def _obstacle(home: Home, folder: Path, endpoint: Endpoint, key: str) -> Finding | None:
     """Why no request can be made."""
     logged_in = has_login(folder, endpoint.provider) or has_login(folder, f"custom:{endpoint.provider}")
-    login = f"hermes -p {folder.name} auth add {shlex.quote(endpoint.provider)}"
-    by_chat = f"Try it in a chat: fleet ask {HOSTS} hello"
+    login = Fix(command=f"hermes -p {folder.name} auth add {shlex.quote(endpoint.provider)}")
+    by_chat = fleet_fix("Try it in a chat", "ask", "hello")
     if endpoint.entry.get("enabled") is False:
-        return Finding("no_model", "The provider has enabled: false.", "Enable it, or choose another.")
+        return Finding(
+            Cause.NO_MODEL, "The provider has enabled: false.", Fix("Enable it, or choose another.")
+        )
     if endpoint.kind == "unknown":
         return warning(
-            "not_tested", "fleet does not know this provider, and the profile does not define it.", by_chat
+            Cause.NOT_TESTED,
+            "fleet does not know this provider, and the profile does not define it.",
+            by_chat,
         )
     if endpoint.kind == "oauth" and not logged_in:
         shared = (
@@ -116,10 +123,10 @@ def _obstacle(home: Home, folder: Path, endpoint: Endpoint, key: str) -> Finding
             if has_login(home.root, endpoint.provider)
             else ""
         )
-        return warning("login_needed", f"The profile has no login of its own.{shared}", login)
+        return warning(Cause.LOGIN_NEEDED, f"The profile has no login of its own.{shared}", login)
     if endpoint.kind == "oauth" or (not key and (logged_in or endpoint.entry.get("key_cmd"))):
         return warning(
-            "not_tested",
+            Cause.NOT_TESTED,
             "Hermes holds or fetches this credential itself, and fleet leaves it alone.",
             by_chat,
         )
@@ -129,25 +136,27 @@ def _obstacle(home: Home, folder: Path, endpoint: Endpoint, key: str) -> Finding
     if unset or (endpoint.needs_key and not key):
         if not unset and has_login(home.root, endpoint.provider):
             return warning(
-                "login_needed",
+                Cause.LOGIN_NEEDED,
                 "The profile has no key or login of its own; the default profile has a login.",
                 login,
             )
         return _unset(home, unset[0] if unset else endpoint.key_names[0])
     if not endpoint.url or endpoint.transport not in TRANSPORTS:
-        return warning("not_tested", "fleet cannot call this kind of provider.", by_chat)
+        return warning(Cause.NOT_TESTED, "fleet cannot call this kind of provider.", by_chat)
     return None
 
 
 def _unset(home: Home, variable: str) -> Finding:
-    fix = f"Add {variable}=... to {files.tilde(home.root / ENV)}, then run: fleet sync"
-    return Finding("secret_missing", f"{variable} is not set in the profile.", fix)
+    fix = Fix(f"Add {variable}=... to {files.tilde(home.root / ENV)}, then run", "fleet sync")
+    return Finding(Cause.SECRET_MISSING, f"{variable} is not set in the profile.", fix)
 
 
-def _key_fix(home: Home, variable: str) -> str:
+def _key_fix(home: Home, variable: str) -> Fix:
     if variable and not variable.startswith("FLEET_"):
-        return f"Put a valid key in {variable} in {files.tilde(home.root / ENV)}, then run: fleet sync"
-    return "Give the provider a valid key (key_env, or api_key in the default profile), then run: fleet sync"
+        return Fix(f"Put a valid key in {variable} in {files.tilde(home.root / ENV)}, then run", "fleet sync")
+    return Fix(
+        "Give the provider a valid key (key_env, or api_key in the default profile), then run", "fleet sync"
+    )
 
 
 def _small_context(length: int | None) -> Finding | None:
@@ -155,7 +164,9 @@ def _small_context(length: int | None) -> Finding | None:
         return None
     detail = f"The context is {length:,} tokens, and Hermes refuses less than {MINIMUM_CONTEXT:,}."
     return Finding(
-        "context_too_small", detail, "Raise context_length, in the server too, or choose another model."
+        Cause.CONTEXT_TOO_SMALL,
+        detail,
+        Fix("Raise context_length, in the server too, or choose another model."),
     )
 
 
@@ -187,21 +198,21 @@ def _server_findings(folder: Path, config: Tree, env: Mapping[str, str]) -> Iter
             yield replace(finding, detail=f"{about} {finding.detail}")
         elif server.get("auth") == "oauth" and not has_mcp_login(folder, str(name)):
             yield warning(
-                "login_needed",
+                Cause.LOGIN_NEEDED,
                 f"{about} the profile has not logged in yet.",
-                f"hermes -p {folder.name} mcp login {shlex.quote(str(name))}",
+                Fix(command=f"hermes -p {folder.name} mcp login {shlex.quote(str(name))}"),
             )
         elif command and not shutil.which(
             os.path.expanduser(command), path=table(server.get("env")).get("PATH", env.get("PATH"))
         ):
             yield warning(
-                "not_tested",
+                Cause.NOT_TESTED,
                 f"{about} {command} is not on this machine's PATH, where it must run.",
-                "Install it, or give its full path.",
+                Fix("Install it, or give its full path."),
             )
         else:
             yield warning(
-                "not_tested",
+                Cause.NOT_TESTED,
                 f"{about} its settings are whole, but fleet does not call it.",
-                f"hermes -p {folder.name} mcp test {shlex.quote(str(name))}",
+                Fix(command=f"hermes -p {folder.name} mcp test {shlex.quote(str(name))}"),
             )

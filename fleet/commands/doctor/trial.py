@@ -12,7 +12,8 @@ from typing import Any
 
 import httpx
 
-from fleet.findings import Finding, warning
+from fleet.causes import Cause
+from fleet.findings import NO_FIX, Finding, Fix, warning
 from fleet.hermes.models.endpoints import hostname
 from fleet.hermes.models.provider_errors import refusal
 from fleet.hermes.models.providers import CHAT, MESSAGES, RESPONSES
@@ -64,15 +65,15 @@ async def attempt(trial: Trial, timeout: float, ask_context: bool) -> Verdict:
     except (UnicodeError, httpx.LocalProtocolError):
         return Verdict(
             Finding(
-                "provider_auth",
+                Cause.PROVIDER_AUTH,
                 "The key or a header has characters that HTTP cannot carry.",
-                "Copy it afresh.",
+                Fix("Copy it afresh."),
             )
         )
     except Exception as error:  # a bad port or proxy setting raises more than httpx's own errors
         error = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
         reason, fix = str(error) or type(error).__name__, _CHECK_URL
-    return Verdict(Finding("provider_unreachable", _safe(f"{trial.url}: {reason}", trial), fix))
+    return Verdict(Finding(Cause.PROVIDER_UNREACHABLE, _safe(f"{trial.url}: {reason}", trial), Fix(fix)))
 
 
 @cache
@@ -132,7 +133,7 @@ async def _call(client: httpx.AsyncClient, trial: Trial) -> Finding | None:
     if status != 200:
         words = str(table(errors[0]).get("message") or errors[0]) if errors else text
         shown = " ".join(_safe(words, trial).split())[:200]
-        return refusal(status, text, f"{_safe(url, trial)} answers {status}: {shown}", "")
+        return refusal(status, text, f"{_safe(url, trial)} answers {status}: {shown}", NO_FIX)
     values = [pair for event in events for pair in scalars(event)]
     if any(
         path[-1:] == ("name",) and value == _TOOL["name"] and "tools" not in path for path, value in values
@@ -140,7 +141,9 @@ async def _call(client: httpx.AsyncClient, trial: Trial) -> Finding | None:
         return None
     if not any({"choices", "content", "output", "type"} & table(event).keys() for event in events):
         return Finding(
-            "provider_unreachable", f"{_safe(url, trial)} answers, but not as a model's API does.", _CHECK_URL
+            Cause.PROVIDER_UNREACHABLE,
+            f"{_safe(url, trial)} answers, but not as a model's API does.",
+            Fix(_CHECK_URL),
         )
     if any(
         value in ("length", "max_tokens", "max_output_tokens")
@@ -148,13 +151,13 @@ async def _call(client: httpx.AsyncClient, trial: Trial) -> Finding | None:
         if "reason" in "".join(path[-1:])
     ):
         return warning(
-            "not_tested",
+            Cause.NOT_TESTED,
             f"The model used up {_TOKEN_LIMIT} tokens before it called the tool.",
-            "Try it in a chat.",
+            Fix("Try it in a chat."),
         )
-    fix = "Choose a model that can call tools, or turn tool calling on in its server."
+    fix = Fix("Choose a model that can call tools, or turn tool calling on in its server.")
     return Finding(
-        "no_tool_calls",
+        Cause.NO_TOOL_CALLS,
         "The model answered in words when told to call a tool, so it cannot run commands.",
         fix,
     )
