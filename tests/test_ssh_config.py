@@ -1,14 +1,11 @@
 """The short cuts to `ssh -G` give what ssh itself gives."""
 
 import shutil
-import tempfile
-from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fleet.ssh.client import Client
-from fleet.ssh.excerpt import Excerpts
 from fleet.ssh.route import Route
 from tests.support.bench import run
 
@@ -24,7 +21,7 @@ lines = st.one_of(
 )
 
 
-def test_excerpts_and_shared_questions_resolve_as_the_whole_config_does(bench):
+def test_hosts_that_share_a_question_resolve_as_ssh_resolves_each(bench):
     @settings(max_examples=40)
     @given(
         st.lists(lines | st.just("Include inc*"), max_size=10),
@@ -36,9 +33,6 @@ def test_excerpts_and_shared_questions_resolve_as_the_whole_config_does(bench):
         bench.write("home/.ssh/included", "\n".join(included))
         client = Client("scope")
         whole = run([*client.command, "-G", name], check=True).stdout
-        with tempfile.TemporaryDirectory() as folder:
-            excerpt = Excerpts(client.config, Path(folder)).write("x", [name])
-            assert run(["ssh", "-F", excerpt, "-G", name]).stdout == whole
         ((user, port, _),) = client.accounts([Route(name, name)])
         assert f"\nuser {user}\n" in whole and f"\nport {port}\n" in whole
 

@@ -63,7 +63,7 @@ def _foreign_alias(link: Link, source: Client, client: Client, aliases: set[str]
 
 
 def _aliases(config: UserConfig, result: Harvest) -> list[str]:
-    for path in config.bases:
+    for path in config.files:
         if re.search(rb"\r[ \t]*\S", path.read_bytes()):
             message = f"{path} has lines that end in CR alone, which ssh reads as one line."
             raise FleetError(message, "Save it with Unix or Windows line ends.")

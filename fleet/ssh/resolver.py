@@ -5,18 +5,16 @@ import json
 import os
 import subprocess
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from fleet import files
 from fleet.errors import FleetError
 from fleet.findings import Progress
-from fleet.ssh.excerpt import Excerpts
 from fleet.ssh.user_config import UserConfig
 
 _CACHE_LIMIT = 50_000
-_BATCH = 100
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
@@ -48,7 +46,6 @@ class Resolver:
     def __init__(
         self, command: list[str], config: UserConfig, cache: Path | None, progress: Progress
     ) -> None:
-        self._config = config
         self._progress = progress
         self._command = command
         self._cache = None if config.volatile else cache
@@ -79,40 +76,21 @@ class Resolver:
         wanted = [key for key in keys if key not in self._known and key not in self._rejected]
         if not wanted:
             return
-        import tempfile
         from concurrent.futures import ThreadPoolExecutor
 
         pool = ThreadPoolExecutor(min(16, 2 * (os.cpu_count() or 1)))
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                answers = pool.map(self._ask, wanted, self._commands(wanted, Path(folder)))
-                for done, _ in enumerate(answers, 1):
-                    self._progress("Reading the ssh config", done, len(wanted))
-            finally:
-                pool.shutdown(cancel_futures=True)
+        try:
+            for done, _ in enumerate(pool.map(self._ask, wanted), 1):
+                self._progress("Reading the ssh config", done, len(wanted))
+        finally:
+            pool.shutdown(cancel_futures=True)
         if self._cache:
             with contextlib.suppress(OSError):
                 files.replace(self._cache, json.dumps([self._stamp, self._known]).encode(), durable=False)
 
-    def _commands(self, keys: list[str], folder: Path) -> Iterator[list[str]]:
-        """How to start ssh for each question."""
-        if self._config.conditional or min(len(keys), len(self._config.host_lines)) <= _BATCH:
-            yield from [self._command] * len(keys)
-            return
-        self._ask(keys[0], self._command)  # a fault anywhere in the config fails every host
-        excerpts = None if keys[0] in self._rejected else Excerpts(self._config, folder)
-        for start in range(0, len(keys), _BATCH):
-            addresses = [key.rpartition("\0")[2] for key in keys[start : start + _BATCH]]
-            command = (
-                [*self._command[:2], str(excerpts.write(str(start), addresses))]
-                if excerpts
-                else self._command
-            )
-            yield from [command] * len(addresses)
-
-    def _ask(self, key: str, command: list[str]) -> None:
+    def _ask(self, key: str) -> None:
         result = subprocess.run(
-            [*command, "-G", *key.split("\0")],
+            [*self._command, "-G", *key.split("\0")],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,

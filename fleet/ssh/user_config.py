@@ -6,7 +6,6 @@ import hashlib
 import os
 import re
 import shlex
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -37,7 +36,7 @@ _FALLBACKS = """\
 class UserConfig:
     def __init__(self, paths: list[Path]) -> None:
         self.paths = paths
-        self.bases: dict[Path, Path] = {}  # each file that was read, and where its relative includes are
+        self.files: list[Path] = []  # every file that was read, included ones too
         self.host_lines: list[list[str]] = []
         self.conditional = False  # more than Host lines decides what applies
         self.volatile = False  # the same files can resolve differently next time
@@ -59,9 +58,7 @@ class UserConfig:
     @cached_property
     def wrapper(self) -> str:
         """A config for `ssh -F`: what unattended commands need, the user's own files, then fallbacks."""
-        return self.wrapping(path for path in self.paths if str(path) != os.devnull)
-
-    def wrapping(self, paths: Iterable[Path]) -> str:
+        paths = (path for path in self.paths if str(path) != os.devnull)
         includes = "".join(f'Include "{glob.escape(str(path))}"\n' for path in paths)
         # `Match final` would add a second pass to a config that has none, and so change its meaning.
         last = "Match final all" if self._two_passes else "Host *"
@@ -89,11 +86,11 @@ class UserConfig:
         except OSError:
             return  # ssh itself skips or reports it
         self._content.update(ascii((str(path), status.st_mode, status.st_uid)).encode() + content)
-        self.bases[path] = base
+        self.files.append(path)
         text = content.decode("utf-8-sig", "replace")
         self.volatile |= "${" in text
         for keyword, rest in _LINE.findall(text):
-            words = words_of(rest)
+            words = _words(rest)
             match keyword.lower():
                 case "host":
                     self.host_lines.append(words)
@@ -107,16 +104,16 @@ class UserConfig:
                 case "include" if len(parents) < _INCLUDE_DEPTH and path not in parents:
                     if "%" in rest or "${" in rest:
                         self.conditional = self.volatile = True
-                    for included in included_paths(words, base):
+                    for included in _included_paths(words, base):
                         self._scan(included, base, (*parents, path))
 
 
-def included_paths(words: list[str], base: Path) -> list[Path]:
+def _included_paths(words: list[str], base: Path) -> list[Path]:
     patterns = (os.path.join(glob.escape(str(base)), os.path.expanduser(word)) for word in words)
     return [Path(found) for pattern in patterns for found in sorted(glob.glob(pattern))]
 
 
-def words_of(text: str) -> list[str]:
+def _words(text: str) -> list[str]:
     text = re.sub(r"(^|\s)#.*", "", text)
     try:
         return shlex.split(text) if re.search(r"[\"'\\]", text) else text.split()
