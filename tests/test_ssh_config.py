@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -56,3 +57,11 @@ def test_nothing_is_remembered_of_a_config_that_runs_commands(bench):
     assert bench.json("list").hosts["a"]["port"] == 22
     shutil.copy(bench.inventory, bench.folder / "away")
     assert bench.json("list").hosts["a"]["port"] == 2200
+
+
+@pytest.mark.parametrize("name", ['say "hi"', "back\\slash", "100%d", "a [b] *", "it's ${X} #1"])
+def test_any_folder_may_hold_the_ssh_config(bench, name):
+    config = bench.write(f"{name}/config", "Host nas\n Port 2200")
+    bench.declare("[hosts.nas]")
+    env = {"HOME": str(config.parent), "FLEET_SSH_CONFIG": str(config)}
+    assert bench.fleet("sync", env=env).code == 0 and bench.env("nas")["TERMINAL_SSH_PORT"] == "2200"

@@ -8,6 +8,7 @@ from pathlib import Path
 from fleet import files
 from fleet.errors import FleetError
 from fleet.ssh.client import Link
+from fleet.ssh.user_config import quoted_path
 
 
 def key_for(link: Link) -> Path:
@@ -33,7 +34,7 @@ def make_key(key: Path) -> None:
 
 def trial_options(link: Link, scratch: Path) -> list[str]:
     """Options under which a new host key lands in `scratch`, while a changed one is still refused."""
-    known = " ".join(f'"{path}"' for path in (scratch, *_known_hosts_files(link)))
+    known = " ".join(map(quoted_path, (scratch, *_known_hosts_files(link))))
     return [
         "-o",
         f"UserKnownHostsFile={known}",

@@ -3,6 +3,8 @@
 import hashlib
 from dataclasses import dataclass
 
+from fleet.ssh.user_config import quoted_path
+
 PERSIST_SECONDS = 300
 
 # With any of these, the address alone does not say which machine is meant.
@@ -31,8 +33,7 @@ class Route:
         """The options that state this last hop. They outrank every config file."""
         options = list(self.options)
         if self.key:
-            quoted = self.key.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
-            options += [("identityfile", f'"{quoted}"'), ("identitiesonly", "yes")]
+            options += [("identityfile", quoted_path(self.key)), ("identitiesonly", "yes")]
         if any(name in ("localforward", "remoteforward", "dynamicforward") for name, _ in options):
             options.append(("clearallforwardings", "no"))
         if self.via:

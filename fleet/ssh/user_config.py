@@ -59,7 +59,7 @@ class UserConfig:
     def wrapper(self) -> str:
         """A config for `ssh -F`: what unattended commands need, the user's own files, then fallbacks."""
         paths = (path for path in self.paths if str(path) != os.devnull)
-        includes = "".join(f'Include "{glob.escape(str(path))}"\n' for path in paths)
+        includes = "".join(f"Include {quoted(_pattern_for(path))}\n" for path in paths)
         # `Match final` would add a second pass to a config that has none, and so change its meaning.
         last = "Match final all" if self._two_passes else "Host *"
         return (
@@ -106,6 +106,22 @@ class UserConfig:
                         self.conditional = self.volatile = True
                     for included in _included_paths(words, base):
                         self._scan(included, base, (*parents, path))
+
+
+def quoted(word: str) -> str:
+    """One word of an option's value, whatever it holds."""
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def quoted_path(path: str | Path) -> str:
+    """A path for an option that expands % tokens."""
+    return quoted(str(path).replace("%", "%%"))
+
+
+def _pattern_for(path: Path) -> str:
+    """Include takes a glob. Newer OpenSSH also expands % and ${ there, and older knows no escape for them."""
+    pattern = glob.escape(str(path)).replace("\\", "\\\\").replace("$", "[$]").replace("\n", "?")
+    return pattern.replace("%", "[$-&]")
 
 
 def _included_paths(words: list[str], base: Path) -> list[Path]:
