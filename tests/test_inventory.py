@@ -1,5 +1,6 @@
 import json
 import re
+import resource
 import tomllib
 
 import jsonschema
@@ -193,6 +194,20 @@ def test_all_mistakes_come_at_once_and_nothing_is_written(bench):
 def test_unreadable_files_are_refused_with_the_cause(load, content, words):
     with pytest.raises(FleetError, match=words):
         load(content)
+
+
+@pytest.mark.parametrize("form", ["{} = 1", "[{}]", "x = {{ {} = 1 }}"])
+@pytest.mark.parametrize("part", ["a", '"a,="', " 'a' "])
+def test_a_key_of_thousands_of_parts_is_refused_in_little_memory(bench, form, part):
+    bench.declare(form.format(".".join([part] * 20_000)))
+    result = bench.fleet("list", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28)))
+    assert result.code == 2 and "limit of 50 levels" in result.err
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"""', "'''"])
+def test_dots_in_text_and_comments_are_no_levels(load, quote):
+    dots = "a." * 99
+    assert load(f"# {dots}\nhosts.a.notes = {quote}{dots}{quote}").hosts["a"].settings.notes == dots
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,14 @@ from fleet.trees import KeyPath, Tree, scalars
 
 _SECTIONS = ("defaults", "groups", "hosts")
 _DEPTH_LIMIT = 50
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:\\.|[^"\\]|"(?!""))*+"{0,5}'
+    r"|'''(?:[^']|'(?!''))*+'{0,5}"
+    r'|"(?:\\.|[^"\\\n])*+"?'
+    r"|'[^'\n]*+'?"
+    r"|#[^\n]*",
+    re.DOTALL,
+)
 
 
 def locate(given: Path | None) -> Path:
@@ -38,16 +46,24 @@ def load(path: Path, rules: Rules) -> Inventory:
 
 
 def read_toml(text: str, path: Path) -> Tree:
+    too_deep = FleetError(f"{path} nests more than the limit of {_DEPTH_LIMIT} levels.", "Flatten it.")
+    if _has_overlong_key(text):
+        raise too_deep
     try:
         document = tomllib.loads(text)
-        if all(len(keys) <= _DEPTH_LIMIT for keys, _ in scalars(document)):
-            return document
+        if any(len(keys) > _DEPTH_LIMIT for keys, _ in scalars(document)):
+            raise too_deep
     except ValueError as error:
-        fix = _syntax_fix(str(error), text)
-        raise FleetError(f"{path} is not valid TOML: {error}.", fix) from None
+        raise FleetError(f"{path} is not valid TOML: {error}.", _syntax_fix(str(error), text)) from None
     except RecursionError:
-        pass
-    raise FleetError(f"{path} nests more than the limit of {_DEPTH_LIMIT} levels.", "Flatten it.")
+        raise too_deep from None
+    return document
+
+
+def _has_overlong_key(text: str) -> bool:
+    """Checked before parsing, since tomllib's memory grows with the square of a key's dotted parts."""
+    pieces = re.split(r"[=,\n]", _STRING_OR_COMMENT.sub("", text))
+    return any(piece.count(".") > _DEPTH_LIMIT for piece in pieces)
 
 
 def _syntax_fix(error: str, text: str) -> str:
