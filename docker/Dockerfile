@@ -15,7 +15,8 @@ ENTRYPOINT ["/bin/sh", "/usr/local/bin/entrypoint"]
 # One account for each fault that `fleet check` names, and Dropbear on port 2222.
 FROM sshd AS faults
 RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends busybox dropbear-bin fish tcsh \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        busybox dropbear-bin fish libarchive-tools opendoas sudo tcsh zsh \
     && rm -rf /var/lib/apt/lists/*
 COPY faults.sh /usr/local/bin/faults
 RUN sh /usr/local/bin/faults

@@ -21,6 +21,9 @@ echo "the host's own skill" | install -o resident -m 644 /dev/stdin /home/reside
 account chatty && echo 'echo "A message from .profile"' >>/home/chatty/.profile
 account twostep
 account expired && chage -d 0 expired
+account admin && echo 'admin ALL=(ALL) ALL' >>/etc/sudoers
+account trusted && echo 'trusted ALL=(ALL) NOPASSWD: ALL' >>/etc/sudoers
+account doer && echo 'permit nopass doer' >/etc/doas.conf
 
 mkdir /opt/busybox
 busybox --install -s /opt/busybox

@@ -55,6 +55,7 @@ class Cause(StrEnum):
 
     # run and ask
     COMMAND_FAILED = auto()
+    SUDO_FAILED = auto()
     INTERRUPTED = auto()
     HERMES_ERROR = auto()
     OUTPUT_CUT = auto()

@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 
 class FleetError(Exception):
+    """What is wrong and what to do. Exit code 2 promises that nothing was done."""
+
     def __init__(self, message: str, fix: str = "", exit_code: int = 2) -> None:
         super().__init__(message)
         self.message = message

@@ -1,16 +1,10 @@
-"""What a command has to say about one host."""
+"""Something that is wrong with one host. It is a value, so the other hosts go on."""
 
 import shlex
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from fleet.causes import NO_ANSWER, Cause
-
-Status = Literal["ok", "warn", "fail"]
-
-# Told the stage of a long job, how many hosts are done, and how many there are.
-Progress = Callable[[str, int, int], object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,22 +49,5 @@ class Finding:
         return replace(self, severity="warn") if optional and self.cause in NO_ANSWER else self
 
 
-def no_progress(stage: str, done: int, total: int) -> None:
-    pass
-
-
 def warning(cause: Cause, detail: str, fix: Fix = NO_FIX) -> Finding:
     return Finding(cause, detail, fix, "warn")
-
-
-@dataclass(slots=True)
-class Report:
-    name: str
-    findings: list[Finding] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def status(self) -> Status:
-        if any(finding.severity == "fail" for finding in self.findings):
-            return "fail"
-        return "warn" if self.findings else "ok"

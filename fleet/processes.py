@@ -1,64 +1,54 @@
-"""Child processes that never outlive the wait for them, and how many can run at once."""
+"""Child processes that never outlive the wait for them."""
 
-import asyncio
 import contextlib
 import os
-import resource
 import signal
 import subprocess
-from collections.abc import Coroutine, Iterable, Mapping, Sequence
-from typing import IO, Any, TypeVar
+import threading
+from collections.abc import Mapping, Sequence
+from typing import IO
 
-T = TypeVar("T")
-
-_FILES_PER_JOB = 6
-_FILES_KEPT_FREE = 40
+from fleet.event import Event, wait_for
 
 
-async def run_process(
+def run_process(
     command: Sequence[str],
+    stop: Event,
+    seconds: float | None,
     stdout: IO[bytes] | None = None,
     stderr: IO[bytes] | None = None,
     environment: Mapping[str, str] | None = None,
     on_terminal: bool = False,
-) -> int:
-    """Run to the end. If the wait is cancelled, the process and all that it started are killed."""
-    process = await asyncio.create_subprocess_exec(
-        *command,
+) -> int | None:
+    """The exit code.
+
+    None if the time ran out or `stop` was set; the process and its children are then ended.
+    """
+    process = subprocess.Popen(
+        command,
         stdin=subprocess.DEVNULL,
         stdout=stdout or subprocess.DEVNULL,
         stderr=stderr or (None if on_terminal else subprocess.DEVNULL),
         env=environment,
         start_new_session=not on_terminal,
     )
+    # Popen.wait with a timeout polls, which would add up to 50 ms to each login.
+    ended, writer = os.pipe()
+
+    def report_the_end() -> None:
+        process.wait()
+        os.close(writer)
+
+    threading.Thread(target=report_the_end, daemon=True).start()
     try:
-        return await process.wait()
-    except asyncio.CancelledError:
+        if ended in wait_for([ended, stop.fileno()], [], seconds):
+            return process.returncode
         send = os.kill if on_terminal else os.killpg
         # First ask: ssh then restores the terminal, and Hermes ends its tools and MCP servers.
         for number, grace in ((signal.SIGTERM, 3), (signal.SIGKILL, 1)):
-            with contextlib.suppress(ProcessLookupError, PermissionError, TimeoutError):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
                 send(process.pid, number)
-                await asyncio.wait_for(process.wait(), grace)
-        raise
-
-
-def affordable(wanted: int) -> int:
-    """How many of `wanted` parallel jobs the limit on open files allows, once raised as far as it goes."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    higher = 10240 if hard == resource.RLIM_INFINITY else min(hard, 10240)  # macOS refuses more
-    if 0 <= soft < higher:
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (higher, hard))
-            soft = higher
-    return wanted if soft < 0 else max(1, min(wanted, (soft - _FILES_KEPT_FREE) // _FILES_PER_JOB))
-
-
-async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """Like gather, but no job is left running or half cleaned up when one raises or the wait is cancelled."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(job) for job in jobs]
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
-    return [task.result() for task in tasks]
+            wait_for([ended], [], grace)
+        return None
+    finally:
+        os.close(ended)

@@ -12,10 +12,13 @@ from fleet.inventory.load import load, locate
 from fleet.inventory.model import Address, Host, Inventory
 from fleet.ssh.client import Client
 from fleet.ssh.route import Route
+from fleet.ssh.sockets import SocketFolder
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """An inventory, with the Hermes root and the ssh client that it is used with."""
+
     inventory: Inventory
     home: Home
     client: Client
@@ -23,7 +26,7 @@ class Workspace:
     @classmethod
     def open(cls, inventory: Path | None) -> "Workspace":
         home = Home.of_user()
-        return cls(load(locate(inventory), HermesRules(home)), home, Client(str(home.root)))
+        return cls(load(locate(inventory), HermesRules(home)), home, client_for(home))
 
     @cached_property
     def identity(self) -> str:
@@ -32,7 +35,12 @@ class Workspace:
 
     def targets(self, hosts: Sequence[Host]) -> list[Target]:
         routes = [route_to(host) for host in hosts]
-        return [Target(*pair) for pair in zip(routes, self.client.accounts(routes), strict=True)]
+        return [Target(*pair) for pair in zip(routes, self.client.users_and_ports(routes), strict=True)]
+
+
+def client_for(home: Home) -> Client:
+    """Connections are shared among all that use one Hermes root."""
+    return Client(SocketFolder(str(home.root)))
 
 
 def route_to(host: Host) -> Route:
@@ -46,4 +54,6 @@ def _hop(hop: Host | Address, via: Route | None) -> Route:
     if isinstance(hop, Address):
         return Route(hop.host, hop.host, hop.user, hop.port, via=via)
     options = tuple((name, value) for name, values in hop.settings.ssh.items() for value in values)
-    return Route(hop.name, hop.address, hop.user, hop.port, hop.settings.key, options, via)
+    return Route(
+        hop.name, hop.address, hop.user, hop.port, hop.settings.key, options, via, hop.settings.optional
+    )

@@ -10,10 +10,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import asyncssh
 import pytest
 
+from fleet.ssh import login
 from tests.support import tools
 from tests.support.bench import FLEET, Result, entry, eventually, free_port, run
 from tests.support.network import Relay
@@ -269,6 +271,22 @@ def test_watch_shows_a_host_going_down_and_coming_back(bench):
         terminal.type("\x03")
         assert terminal.wait() == 130
     assert server.logins == 2
+
+
+def test_watch_sees_a_profile_change_and_outlives_a_cleaned_socket_folder(bench):
+    server = bench.serve("nas")
+    with Terminal("check", "--watch", env={"NO_COLOR": "1"}) as terminal:
+        terminal.expect(r"nas  ok")
+        bench.declare(entry("nas", server.port, extra="timeout = 5"))
+        terminal.expect(r"nas  fail  profile_drift")
+        for socket in filter(Path.is_socket, list(bench.sockets.iterdir())):
+            login.close(str(socket))
+        shutil.rmtree(bench.sockets, ignore_errors=True)
+        bench.sync()
+        terminal.expect(r"nas  ok")
+        eventually(lambda: server.logins >= 2)
+        terminal.type("\x03")
+        assert terminal.wait() == 130
 
 
 def test_watch_does_not_retry_a_refused_login(bench):

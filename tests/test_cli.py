@@ -23,8 +23,9 @@ LAYERS = [
     {"workspace"},
     {"hermes"},
     {"inventory", "ssh", "formats"},
-    {"files", "processes", "findings", "trees"},
-    {"errors", "causes", "__init__", "__version__"},
+    {"results"},
+    {"files", "processes", "parallel", "progress", "findings", "trees"},
+    {"errors", "event", "causes", "__init__", "__version__"},
 ]
 
 

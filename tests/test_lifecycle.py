@@ -211,3 +211,68 @@ def test_the_same_address_behind_a_jump_is_not_the_same_target(bench):
     hand_made(bench)
     bench.declare(NAS + 'jump = "gate.example"')
     assert bench.sync() == {"nas": "conflict"}
+
+
+def two_inventories(bench):
+    first, second = bench.write("a.toml", NAS), bench.write("b.toml", WEB)
+    for inventory in (first, second):
+        bench.fleet("sync", "-i", inventory)
+    return first, second
+
+
+def test_undo_keeps_to_its_inventory(bench):
+    first, second = two_inventories(bench)
+    assert bench.json("undo", "-i", first).actions == {"nas": "removed"}
+    again = bench.fleet("undo", "-i", first)
+    assert str(second) in again.err and bench.profile("web").exists()
+
+
+def test_undo_with_no_inventory_in_sight_does_not_guess(bench):
+    first, _ = two_inventories(bench)
+    unnamed = {"FLEET_INVENTORY": ""}
+    assert bench.fleet("undo", env=unnamed).code == 2
+    bench.fleet("undo", "-i", first)
+    assert bench.json("undo", env=unnamed).actions == {"web": "removed"}
+
+
+def test_one_inventorys_syncs_push_out_no_backup_of_another(bench):
+    first = bench.write("a.toml", NAS)
+    bench.fleet("sync", "-i", first)
+    for timeout in range(1, journal.KEPT + 2):
+        bench.declare(WEB + f"timeout = {timeout}")
+        bench.sync()
+    assert bench.json("undo", "-i", first).actions == {"nas": "removed"}
+
+
+def test_undo_leaves_a_profile_that_another_inventory_took_over(synced):
+    synced.declare(NAS + "timeout = 5\n" + WEB)
+    synced.sync()
+    synced.fleet("sync", "--force", "-i", synced.write("other.toml", NAS + "timeout = 5\nnotes = 'x'"))
+    before = synced.files()
+    assert (synced.json("undo").actions, synced.files()) == ({"nas": "conflict"}, before)
+
+
+def test_undo_follows_an_inventory_that_has_moved(synced):
+    synced.declare(NAS + "timeout = 5\n" + WEB)
+    synced.sync()
+    moved = synced.inventory.rename(synced.folder / "moved.toml")
+    synced.fleet("sync", "-i", moved)
+    assert synced.json("undo", "-i", moved).actions == {"nas": "restored"}
+    assert synced.env("nas")["TERMINAL_TIMEOUT"] == "180"
+
+
+def test_syncs_that_write_nothing_keep_no_backup_and_push_out_none(synced):
+    synced.edit("nas", "config.yaml", "timeout: 180", "timeout: 999")
+    synced.declare(NAS + "timeout = 5\n" + WEB)
+    synced.sync(force=True)
+    backups = synced.files(synced.hermes_root / "fleet")
+    synced.declare(NAS + "timeout = 6\n" + WEB)
+    obstacle = synced.profile("nas") / ".env.fleet-draft"  # stops root too
+    obstacle.mkdir()
+    for _ in range(journal.KEPT + 1):
+        synced.sync()
+        assert [finding.cause for finding in synced.reports["nas"].findings] == ["write_failed"]
+    assert synced.files(synced.hermes_root / "fleet") == backups
+    obstacle.rmdir()
+    synced.fleet("undo")
+    assert synced.config("nas")["terminal"]["timeout"] == 999

@@ -1,10 +1,9 @@
-import os
+import shlex
 import signal
-import subprocess
 
 import pytest
 
-from tests.support.bench import FLEET, entry, eventually, free_port
+from tests.support.bench import FLEET, entry, eventually, free_port, peak_megabytes, run
 
 
 def test_identical_output_is_shown_once_under_a_folded_list(bench):
@@ -69,40 +68,65 @@ def test_a_host_cannot_take_over_the_terminal(bench, options):
 
 def test_floods_are_cut_and_cost_no_memory(bench):
     bench.serve("a", "b", "c")
+    flood = "yes $(hostname)1234567890123456789 | head -c 68000000"
     with open(bench.folder / "out", "w+") as out:
-        job = subprocess.Popen(
-            [*FLEET, "run", "--json", "--", "yes $(hostname)1234567890123456789 | head -c 68000000"],
-            stdout=out,
-        )
-        _, status, usage = os.wait4(job.pid, 0)
-        job.returncode = status
+        assert peak_megabytes([*FLEET, "run", "--json", "--", flood], out) < 100
         out.seek(0)
         hosts = [
             (line.count("output_cut"), len(line) - line.count("\\n")) for line in out if "stdout" in line
         ]
-    assert status == 0 and len(hosts) == 3
+    assert len(hosts) == 3
     assert all(cut == 1 and 0 < size - 64 * 2**20 < 500 for cut, size in hosts)
-    assert usage.ru_maxrss * (1 if os.uname().sysname == "Darwin" else 1024) < 3 * 64 * 2**20
 
 
-def test_a_timeout_keeps_the_output_so_far_and_says_the_command_may_go_on(bench):
-    bench.serve("nas", extra="optional = true")
-    result = bench.json("run", "--timeout", 1, "--", "echo early; sleep 600")
+def test_a_timeout_keeps_the_output_so_far_and_ends_the_command(bench):
+    server = bench.serve("nas", extra="optional = true")
+    command = "trap 'echo told > log; exit' TERM; echo early; sleep 600 & wait"
+    result = bench.json("run", "--timeout", 2, "--", command)
     assert (result.code, result.causes, result.hosts["nas"]["stdout"]) == (1, {"nas": ["timeout"]}, "early\n")
-    assert "may still be running" in result.out
+    assert "fleet has ended it" in result.out and (server.home / "log").read_text() == "told\n"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_names_the_hosts_that_may_still_be_running(bench, number):
-    slow, _ = bench.serve("slow", "waiting")
-    job = bench.spawn("run", "--parallel", "1", "--", "touch started; sleep 600")
+def test_an_interrupt_ends_the_command_and_starts_no_other(bench, number):
+    slow, waiting = bench.serve("slow", "waiting")
+    command = "trap 'touch told; exit' TERM; touch started; sleep 600 & wait"
+    job = bench.spawn("run", "--parallel", "1", "--", command)
     eventually((slow.home / "started").exists)
     job.send_signal(number)
     _, err = job.communicate()
     assert job.returncode == 130 and "interrupted  slow" in err and "skipped  waiting" in err
+    assert (slow.home / "told").exists() and not (waiting.home / "started").exists()
     bench.fleet("disconnect")
     eventually(lambda: not bench.processes())
     assert list((bench.folder / "tmp").iterdir()) == []
+
+
+def in_shell(arguments, redirection):
+    return run(["bash", "-o", "pipefail", "-c", f"{shlex.join([*FLEET, *arguments])} {redirection}"])
+
+
+@pytest.mark.parametrize("options", [[], ["--stream"], ["--json"]])
+def test_output_that_cannot_be_written_is_exit_1_since_the_command_ran(bench, options):
+    server = bench.serve("nas")
+    result = in_shell(["run", *options, "--", "touch ran; echo text"], ">/dev/full")
+    assert result.returncode == 1 and "No space left" in result.stderr and (server.home / "ran").exists()
+    assert "Exception" not in result.stderr
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_closed_stream_counts_as_dev_null(bench, closed):
+    server = bench.serve("nas")
+    assert in_shell(["run", "--", "echo ran | tee log"], closed).returncode == 0
+    assert (server.home / "log").read_text() == "ran\n"
+
+
+def test_a_reader_that_leaves_stops_a_rolling_change_and_says_where(bench):
+    _, second = bench.serve("a", "b")
+    command = "touch ran; while echo line; do sleep 0.05; done"
+    result = in_shell(["run", "--stream", "--parallel", "1", "--", command], "| head -1")
+    assert (result.returncode, result.stdout) == (1, "a: line\n") and not (second.home / "ran").exists()
+    assert "interrupted  a" in result.stderr and "skipped  b" in result.stderr
 
 
 def test_a_host_that_is_down_fails_alone(bench):
@@ -136,11 +160,14 @@ def test_a_stall_cuts_off_nothing_and_runs_the_command_once(bench, containers):
     eventually(lambda: "started" in box.sh("ls ~hermes"))
     with box.paused():
         assert bench.json("check", "--reuse", "--timeout", 2).causes == {"box": ["timeout"]}
-        stalled = bench.json("run", "--timeout", 4, "--", "echo ran >> log")
-        assert stalled.causes == {"box": ["timeout"]} and "may still start" in stalled.out
+        assert bench.json("run", "--timeout", 4, "--", "echo given up >> log").causes == {"box": ["timeout"]}
+        patient = bench.spawn("run", "--", "echo ran >> log")
+        # It has given up on the silent master, and is logging in afresh.
+        eventually(lambda: any("/new-" in line and "-f -N" in line for line in bench.processes()))
+    patient.communicate()
     box.sh("touch ~hermes/go")
     assert "survived" in long.communicate()[0]
-    assert box.sh("cat ~hermes/log || true").count("ran\n") <= 1
+    assert (patient.returncode, box.sh("cat ~hermes/log")) == (0, "ran\n")
 
 
 def test_a_rolling_run_outlives_its_bastions_connection(bench):

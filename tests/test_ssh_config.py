@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from fleet.ssh.client import Client
 from fleet.ssh.route import Route
+from fleet.ssh.sockets import SocketFolder
 from tests.support.bench import run
 
 NAMES = ["a", "B", "ab"]
@@ -32,9 +33,10 @@ def test_hosts_that_share_a_question_resolve_as_ssh_resolves_each(bench):
     def agree(top, included, name):
         bench.ssh_config.write_text("\n".join(top))
         bench.write("home/.ssh/included", "\n".join(included))
-        client = Client("scope")
+        client = Client(SocketFolder("scope"))
+        client.prepare()
         whole = run([*client.command, "-G", name], check=True).stdout
-        ((user, port, _),) = client.accounts([Route(name, name)])
+        ((user, port, _),) = client.users_and_ports([Route(name, name)])
         assert f"\nuser {user}\n" in whole and f"\nport {port}\n" in whole
 
     agree()

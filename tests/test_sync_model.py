@@ -2,7 +2,7 @@
 
 import shutil
 
-import tomli_w
+import tomlkit
 import yaml
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -40,7 +40,7 @@ def test_no_sequence_loses_anything(bench):
 
         @rule(prune=st.booleans())
         def sync(self, prune):
-            bench.declare(tomli_w.dumps({"hosts": self.hosts}))
+            bench.declare(tomlkit.dumps({"hosts": self.hosts}))
             before = bench.files()
             actions = bench.sync(prune=prune)
             if {"created", "updated", "pruned"} & set(actions.values()) or self.without_records(
@@ -92,7 +92,7 @@ def test_no_sequence_loses_anything(bench):
         @rule()
         def undo(self):
             untouched = self.history and bench.files() == self.history[-1][1]
-            undo(Home.of_user())
+            undo(Home.of_user(), bench.inventory)
             if untouched:
                 assert bench.files() == self.history.pop()[0]
             else:

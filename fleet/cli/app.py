@@ -1,4 +1,4 @@
-"""The commands, in the order of `fleet --help`. Each imports its work when it runs, to start fast."""
+"""The commands, in the order of `fleet --help`."""
 
 from importlib import import_module
 from typing import Annotated
@@ -8,25 +8,26 @@ import typer
 from fleet import __version__
 from fleet.cli.options import CommandWithTail
 
-# Each command's module and function.
-COMMANDS = {
-    "demo": ("demo", "demo"),
-    "init": ("inventory", "init"),
-    "import": ("inventory", "import_hosts"),
-    "enroll": ("connect", "enroll"),
-    "list": ("inventory", "list_hosts"),
-    "schema": ("inventory", "schema"),
-    "sync": ("sync", "sync"),
-    "undo": ("sync", "undo"),
-    "check": ("check", "check"),
-    "doctor": ("agents", "doctor"),
-    "connect": ("connect", "connect"),
-    "disconnect": ("connect", "disconnect"),
-    "run": ("run", "run"),
-    "chat": ("agents", "chat"),
-    "ask": ("agents", "ask"),
-    "export": ("agents", "export"),
-}
+# Each command is the function of its name in the module of its name. Python reserves two of the names.
+COMMANDS = (
+    "demo",
+    "init",
+    "import",
+    "enroll",
+    "list",
+    "schema",
+    "sync",
+    "undo",
+    "check",
+    "doctor",
+    "connect",
+    "disconnect",
+    "run",
+    "chat",
+    "ask",
+    "export",
+)
+_IN_PYTHON = {"import": "import_hosts", "list": "list_hosts"}
 
 
 def _show_version(wanted: bool) -> None:
@@ -61,7 +62,7 @@ def build_app(first_word: str) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in [first_word] if first_word in COMMANDS else COMMANDS:
-        module, function = COMMANDS[name]
-        command = getattr(import_module(f"fleet.cli.{module}"), function)
+        function = _IN_PYTHON.get(name, name)
+        command = getattr(import_module(f"fleet.cli.{function}"), function)
         app.command(name, cls=CommandWithTail if name in ("run", "chat") else None)(command)
     return app

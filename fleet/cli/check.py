@@ -1,27 +1,20 @@
 """`fleet check`."""
 
-import contextlib
-import re
 import sys
 import time
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from fleet.cli.explain import explain_findings, finish, named, tally
+from fleet.cli.check_table import causes, check_with_progress, print_check
+from fleet.cli.explain import explain_findings
+from fleet.cli.finish import finish
 from fleet.cli.options import InventoryPath, Json, LoginTimeout, Selectors, open_workspace
-from fleet.cli.output import Progress, is_fancy, note, safe, say
-from fleet.cli.tables import Row, live_table, print_table
+from fleet.cli.output import is_fancy, note
+from fleet.cli.tables import Row, live_table
+from fleet.commands.check.watch import HostState, Watch
 from fleet.errors import FleetError
-from fleet.findings import Report
-from fleet.inventory.model import Host
-from fleet.workspace import Workspace
 
-if TYPE_CHECKING:
-    from fleet.commands.check.watch import Sighting
-
-_HEADER = ("HOST", "STATUS", "HOSTNAME", "LOGIN", "UPTIME")
 _WATCH_HEADER = ("HOST", "STATUS", "LOAD", "ROUND TRIP", "SINCE", "CAUSE")
 
 
@@ -55,120 +48,47 @@ def check(
         )
     workspace, hosts = open_workspace(inventory, selectors)
     if watch and hosts:
-        _watch(workspace, hosts, timeout)
-    reports, notices = run_check(workspace, hosts, timeout, reuse, live=not as_json)
+        _show_watch(Watch(workspace, hosts, timeout), [host.name for host in hosts])
+    outcome = check_with_progress(workspace, hosts, timeout, reuse, live=not as_json)
     if not as_json:
-        print_check(reports, verbose)
-    finish(reports, as_json, notices)
+        print_check(outcome.hosts, verbose)
+    finish(outcome, as_json)
 
 
-def run_check(
-    workspace: Workspace, hosts: Sequence[Host], timeout: float, reuse: bool, live: bool
-) -> tuple[list[Report], list[str]]:
-    import asyncio
-
-    from fleet.commands.check.hosts import check_hosts
-    from fleet.commands.check.profiles import Profiles
-
-    rows: dict[str, Row] = {host.name: (host.name, "...", "", "", "") for host in hosts}
-    done: list[Report] = []
-    live = live and is_fancy(sys.stdout)
-
-    def on_report(report: Report) -> None:
-        rows[report.name] = _row(report)
-        done.append(report)
-        if not live:
-            progress("Checking", len(done), len(hosts))
-
-    view = live_table(
-        _HEADER, lambda: list(rows.values()), lambda: f"{len(done):,} of {len(hosts):,} checked"
-    )
-    with view if live else contextlib.nullcontext(), Progress() as progress:
-        profiles = Profiles(workspace, hosts)
-        reports = asyncio.run(check_hosts(workspace, hosts, profiles, timeout, reuse, on_report))
-    return reports, profiles.notices()
-
-
-def print_check(reports: Sequence[Report], verbose: bool = False) -> None:
-    print_table(_HEADER, [_row(report) for report in reports])
-    explain_findings(reports)
-    if verbose and (failed := [r for r in reports if r.status != "ok" and r.facts["ssh_command"]]):
-        print("\nTo repeat a login by hand:")
-        for report in failed:
-            print(safe(f"  # {report.name}\n  {report.facts['ssh_command']}"))
-    if held := [report.name for report in reports if report.facts["connection"] == "held"]:
-        say(f"\n{named(held)}: probed over the connection that `fleet connect` holds, with no new login.")
-    if reports:
-        print(f"\n{tally(reports)}")
-
-
-def _row(report: Report) -> Row:
-    facts = report.facts
-    login = f"{facts['login_ms']} ms" if facts["login_ms"] else facts["connection"] or ""
-    uptime = re.sub(r"^.*?\bup\b", "up", " ".join((facts["uptime"] or "").split()))
-    uptime = (
-        re.sub(r" \d+ users?,", "", uptime).replace("load averages:", "load").replace("load average:", "load")
-    )
-    return report.name, report.status, facts["hostname"] or "", login, uptime or _causes(report)
-
-
-def _causes(report: Report) -> str:
-    return ", ".join(dict.fromkeys(finding.cause for finding in report.findings))
-
-
-def _watch(workspace: Workspace, hosts: Sequence[Host], timeout: float) -> None:
-    import asyncio
-
-    from fleet.commands.check.profiles import Profiles
-    from fleet.commands.check.watch import watch
-
-    latest: dict[str, Sighting | None] = dict.fromkeys(host.name for host in hosts)
-    live = is_fancy(sys.stdout)
-
-    def on_sighting(sighting: "Sighting", changed: bool) -> None:
-        report = sighting.report
-        latest[report.name] = sighting
-        if changed and not live:
-            print(
-                f"{time.strftime('%H:%M:%S')}  {report.name}  {report.status}  {_causes(report)}".rstrip(),
-                flush=True,
-            )
-
+def _show_watch(watch: Watch, names: list[str]) -> None:
     def rows() -> list[Row]:
-        return [
-            _watch_row(sighting) if sighting else (name, "...", "", "", "", "")
-            for name, sighting in latest.items()
-        ]
+        return [_watch_row(name, watch.states.get(name)) for name in names]
 
-    profiles = Profiles(workspace, hosts)
-    for notice in profiles.notices():
+    for notice in watch.notices:
         note(f"Note: {notice}")
     try:
-        with (
-            live_table(_WATCH_HEADER, rows, lambda: "Ctrl-C ends the watch.", keep=True)
-            if live
-            else contextlib.nullcontext()
-        ):
-            asyncio.run(watch(workspace, hosts, profiles, timeout, on_sighting))
+        if is_fancy(sys.stdout):
+            with live_table(_WATCH_HEADER, rows, lambda: "Ctrl-C ends the watch.", keep=True):
+                watch.run(lambda state: None)
+        else:
+            watch.run(_print_change)
     finally:
-        explain_findings([sighting.report for sighting in latest.values() if sighting])
+        explain_findings([watch.states[name].result for name in names if name in watch.states])
 
 
-def _watch_row(sighting: "Sighting") -> Row:
-    report, seconds = sighting.report, int(time.monotonic() - sighting.since)
-    age = (
-        f"{seconds} s"
-        if seconds < 120
-        else f"{seconds // 60} min"
-        if seconds < 7200
-        else f"{seconds // 3600} h"
-    )
-    round_trip = report.facts["round_trip_ms"]
-    return (
-        report.name,
-        report.status,
-        sighting.load,
-        "" if round_trip is None else f"{round_trip} ms",
-        age,
-        _causes(report),
-    )
+def _print_change(state: HostState) -> None:
+    if state.changed:
+        result = state.result
+        line = f"{time.strftime('%H:%M:%S')}  {result.name}  {result.status}  {causes(result)}"
+        print(line.rstrip() + "\n", end="", flush=True)  # in one piece, since each host has its own thread
+
+
+def _watch_row(name: str, state: HostState | None) -> Row:
+    if state is None:
+        return name, "...", "", "", "", ""
+    result = state.result
+    round_trip = "" if result.round_trip_ms is None else f"{result.round_trip_ms} ms"
+    return name, result.status, state.load, round_trip, _age(time.monotonic() - state.since), causes(result)
+
+
+def _age(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 7200:
+        return f"{seconds // 60:.0f} min"
+    return f"{seconds // 3600:.0f} h"

@@ -9,9 +9,10 @@ from typing import Annotated
 
 import typer
 
-from fleet.cli.check import print_check, run_check
+from fleet.cli.check_table import check_with_progress, print_check
 from fleet.cli.output import paint, say
 from fleet.cli.sync import print_actions
+from fleet.commands.sync import sync
 from fleet.errors import FleetError
 from fleet.hermes.home import CONFIG, ENV
 from fleet.ssh.client import find_program
@@ -33,8 +34,7 @@ def demo(
     """
     if not find_program("ssh"):
         raise FleetError("ssh is not on PATH.", "Install the OpenSSH client: sudo apt install openssh-client")
-    from fleet.commands.sync import sync
-    from fleet.demo.lab import Lab
+    from fleet.demo.lab import Lab  # asyncssh would slow `fleet --help`
     from fleet.demo.scene import set_up
 
     with contextlib.closing(Lab()) as lab:
@@ -44,13 +44,15 @@ def demo(
         _step("cat inventory.toml")
         print(lab.inventory.read_text(), end="")
         _step("fleet sync")
-        print_actions(sync(workspace).reports)
+        print_actions(sync(workspace).hosts)
         _step(f"cat hermes/profiles/nas/{CONFIG} hermes/profiles/nas/{ENV}")
         for name in (CONFIG, ENV):
             print((workspace.home.profile("nas") / name).read_text(), end="")
         _step("fleet check")
         print_check(
-            run_check(workspace, list(workspace.inventory.hosts.values()), 10, reuse=False, live=True)[0]
+            check_with_progress(
+                workspace, list(workspace.inventory.hosts.values()), 10, reuse=False, live=True
+            ).hosts
         )
         say("\noldbox is broken on purpose: plain ssh works there, but Hermes would damage files.")
         if not keep:

@@ -1,20 +1,18 @@
-"""Print findings, errors and JSON, the same way for every command."""
+"""Print findings and errors, the same way for every command."""
 
-import json
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
-
-import typer
+from typing import TypeVar
 
 from fleet.causes import Cause
 from fleet.cli.output import count, note, paint, safe, wrapped
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix, Report
+from fleet.findings import Finding, Fix
 from fleet.inventory.model import InventoryError, Problem
 from fleet.inventory.ranges import fold
+from fleet.results import HostResult
 
 T = TypeVar("T")
 
@@ -33,12 +31,12 @@ def named(names: Sequence[str]) -> str:
     )
 
 
-def explain_findings(reports: Sequence[Report], in_full: Sequence[Cause] = ()) -> None:
+def explain_findings(results: Sequence[HostResult], in_full: Sequence[Cause] = ()) -> None:
     """One explanation for each cause, whatever the number of hosts. Causes `in_full` list every variant."""
     groups: dict[tuple[str, Cause], list[tuple[str, Finding]]] = {}
-    for report in reports:
-        for finding in report.findings:
-            groups.setdefault((finding.severity, finding.cause), []).append((report.name, finding))
+    for result in results:
+        for finding in result.findings:
+            groups.setdefault((finding.severity, finding.cause), []).append((result.name, finding))
     for (severity, cause), members in sorted(groups.items(), key=lambda item: item[0][0]):
         names = list(dict.fromkeys(name for name, _ in members))
         print(f"\n{paint(cause, severity)}  {paint(safe(named(names)), 'bold')}")
@@ -71,51 +69,12 @@ def _variants(pairs: Iterable[tuple[T, str]], in_full: bool) -> Iterator[tuple[T
         print(f"  ... and {len(variants) - shown} more; --json has them all.")
 
 
-def tally(reports: Sequence[Report]) -> str:
-    counts: Counter[str] = Counter(report.status for report in reports)
+def tally(results: Sequence[HostResult]) -> str:
+    counts: Counter[str] = Counter(result.status for result in results)
     words = {"ok": "ok", "warn": "with warnings", "fail": "failed"}
-    return f"{count(len(reports), 'host')}: " + ", ".join(
+    return f"{count(len(results), 'host')}: " + ", ".join(
         f"{counts[key]:,} {word}" for key, word in words.items() if counts[key]
     )
-
-
-def print_json(reports: Sequence[Report], notices: Sequence[str] = ()) -> None:
-    write = sys.stdout.write
-    write('{"hosts": [')
-    for index, report in enumerate(reports):
-        findings = [
-            {
-                "cause": f.cause,
-                "severity": f.severity,
-                "detail": f.detail,
-                "fix": f.fix.text_for(report.name),
-                "command": f.fix.command_for(report.name) or None,
-            }
-            for f in report.findings
-        ]
-        captures = {key: value for key, value in report.facts.items() if hasattr(value, "texts")}
-        record: dict[str, Any] = {"name": report.name, "status": report.status, "findings": findings}
-        record |= {key: value for key, value in report.facts.items() if key not in captures}
-        write(("," if index else "") + "\n" + json.dumps(record)[:-1])
-        for key, capture in captures.items():  # piece by piece: one can hold 64 MB
-            write(f', "{key}": "')
-            sys.stdout.writelines(json.dumps(text)[1:-1] for text in capture.texts())
-            write('"')
-        write("}")
-    write(f'\n], "notices": {json.dumps(list(notices))}}}\n')
-
-
-def finish(
-    reports: Sequence[Report], as_json: bool, notices: Sequence[str] = (), failed: bool = False
-) -> NoReturn:
-    """End a command whose text, if that was wanted, is already printed."""
-    if as_json:
-        print_json(reports, notices)
-    else:
-        for notice in notices:
-            note(f"Note: {notice}")
-    sys.stdout.flush()
-    raise typer.Exit(int(failed or any(report.status == "fail" for report in reports)))
 
 
 def explain_problems(path: Path, problems: Sequence[Problem]) -> None:

@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from fleet.cli.explain import explain_problems
+from fleet.cli.output import note
+from fleet.cli.progress import ProgressLine
 from fleet.errors import FleetError
-
-if TYPE_CHECKING:
-    from fleet.inventory.model import Host
-    from fleet.workspace import Workspace
+from fleet.inventory.model import Host
+from fleet.inventory.selectors import select
+from fleet.workspace import Workspace
 
 _TAIL = "fleet.tail"
 
 
 def _complete(ctx: typer.Context, incomplete: str) -> list[str]:
-    from fleet.workspace import Workspace
-
     try:
         named = ctx.params.get("inventory")
         inventory = Workspace.open(Path(named) if named else None).inventory
@@ -80,23 +80,16 @@ def tail(ctx: typer.Context) -> list[str]:
     return list(ctx.meta.get(_TAIL, []))
 
 
-def open_workspace(
-    path: Path | None, selectors: Sequence[str] | None = None
-) -> "tuple[Workspace, list[Host]]":
-    from fleet.cli.explain import explain_problems
-    from fleet.cli.output import Progress, note
-    from fleet.inventory.selectors import select
-    from fleet.workspace import Workspace
-
+def open_workspace(path: Path | None, selectors: Sequence[str] | None = None) -> tuple[Workspace, list[Host]]:
     workspace = Workspace.open(path)
-    workspace.client.progress = Progress()
+    workspace.client.on_progress = ProgressLine()
     explain_problems(workspace.inventory.path, workspace.inventory.warnings)
     if not workspace.inventory.hosts:
         note(f"{workspace.inventory.path} has no hosts yet. Add one there, or run: fleet import ssh-config")
     return workspace, select(workspace.inventory, selectors)
 
 
-def with_profiles(hosts: "list[Host]") -> "list[Host]":
+def with_profiles(hosts: list[Host]) -> list[Host]:
     chosen = [host for host in hosts if host.settings.profile]
     if hosts and not chosen:
         raise FleetError(
@@ -106,7 +99,7 @@ def with_profiles(hosts: "list[Host]") -> "list[Host]":
     return chosen
 
 
-def open_one(path: Path | None, name: str) -> "tuple[Workspace, Host]":
+def open_one(path: Path | None, name: str) -> tuple[Workspace, Host]:
     workspace, hosts = open_workspace(path, [name])
     if len(hosts) > 1:
         raise FleetError(

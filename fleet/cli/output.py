@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 import textwrap
-import time
 from typing import TextIO
 
 import typer
@@ -57,31 +56,3 @@ def note(text: str) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-class Progress:
-    """One line on stderr that rewrites itself, for work that turns out long."""
-
-    def __init__(self) -> None:
-        self._next = time.monotonic() + 0.3
-        self._length = 0
-
-    def __enter__(self) -> "Progress":
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.clear()
-
-    def __call__(self, stage: str, done: int, total: int) -> None:
-        if total and done == total:
-            self.clear()
-        elif sys.stderr.isatty() and (time.monotonic() >= self._next or done == 0):
-            self._next = time.monotonic() + 0.1
-            text = f"{stage}: {done:,} of {total:,}" if total else f"{stage}..."
-            print("\r" + text.ljust(self._length), end="", file=sys.stderr, flush=True)
-            self._length = len(text)
-
-    def clear(self) -> None:
-        if self._length:
-            print("\r" + " " * self._length + "\r", end="", file=sys.stderr, flush=True)
-            self._length = 0

@@ -3,18 +3,33 @@
 import codecs
 import contextlib
 import sys
+import tempfile
+import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
 
-from fleet.cli.explain import explain_findings, finish, print_json, tally
-from fleet.cli.options import InventoryPath, Json, Parallel, Selectors, open_workspace, seconds, tail
-from fleet.cli.output import Progress, paint, safe
+from fleet.cli import discard_unwritable_output
+from fleet.cli.explain import explain_findings, tally
+from fleet.cli.finish import finish
+from fleet.cli.options import (
+    InventoryPath,
+    Json,
+    Parallel,
+    Selectors,
+    open_workspace,
+    seconds,
+    tail,
+)
+from fleet.cli.output import paint, safe
+from fleet.cli.progress import ProgressLine
+from fleet.commands.capture import Capture
+from fleet.commands.run import Run, RunResult, StreamName
 from fleet.errors import FleetError
-from fleet.findings import Report
 from fleet.inventory.ranges import fold
+from fleet.ssh.command import Command
 
 _LINE_LIMIT = 16384
 
@@ -43,58 +58,54 @@ def run(
       fleet run @k3s -- 'df -h / | tail -1'
       fleet run --parallel 1 --fail-fast -- sudo systemctl restart k3s
     """
-    import asyncio
-    import tempfile
-
-    from fleet.commands.run import Run
-
-    command = " ".join(tail(ctx))
-    if not command.strip():
+    text = " ".join(tail(ctx))
+    if not text.strip():
         raise FleetError("There is no command to run.", "Put it after `--`, as in: fleet run nas -- uptime")
     if stream and as_json:
         raise FleetError("--stream prints lines, and --json prints one object.", "Use one of them.")
     workspace, hosts = open_workspace(inventory, selectors)
-    with tempfile.TemporaryDirectory(prefix="fleet-run-") as spool, Progress() as progress:
-        job = Run(workspace, command, Path(spool), parallel, fail_fast, timeout)
+    with tempfile.TemporaryDirectory(prefix="fleet-run-") as spool:
+        job = Run(Command(text, deadline=timeout), Path(spool), parallel, fail_fast)
+        with ProgressLine() as progress:
+            if stream:
+                job.on_output = _Lines(max((len(host.name) for host in hosts), default=0)).write
+            else:
+                job.on_progress = progress
+            outcome = job.on(workspace, hosts)
         if stream:
-            job.stream = _Lines(max((len(host.name) for host in hosts), default=0)).write
-        else:
-            job.on_report = lambda _: progress("Running", len(job.finished), len(hosts))
-            progress("Running", 0, len(hosts))
-        interrupted = False
-        try:
-            asyncio.run(job.on(hosts))
-        except KeyboardInterrupt:
-            interrupted = True
-        progress.clear()
-        reports = job.reports(hosts)
+            discard_unwritable_output()  # the findings say what came of it
+        elif not as_json:
+            _print_output(outcome.hosts)
         if not as_json:
-            _print_results(reports, stream)
-        if interrupted:
-            if as_json:
-                print_json(reports)
-            raise typer.Exit(130)
-        finish(reports, as_json)
+            _print_findings(outcome.hosts)
+        finish(outcome, as_json, 130 if outcome.interrupted else None)
 
 
-def _print_results(reports: Sequence[Report], streamed: bool) -> None:
-    for name, stream in () if streamed else (("stdout", sys.stdout), ("stderr", sys.stderr)):
-        groups: dict[tuple[str, bytes], list[Report]] = {}
-        for report in reports:
-            capture, exit_code = report.facts[name], report.facts["exit_code"]
-            if capture.size or (name == "stdout" and exit_code == 0):
-                label = " (stderr)" if name == "stderr" else f" (exit {exit_code})" if exit_code else ""
-                groups.setdefault((label, capture.fingerprint), []).append(report)
-        for (label, _), members in groups.items():
-            _print_block(
-                f"== {fold(report.name for report in members)}{label}", members[0].facts[name].texts(), stream
-            )
-        stream.flush()
-    if any(report.findings for report in reports):
-        sys.stdout.flush()
+def _print_output(results: Sequence[RunResult]) -> None:
+    stdout = [
+        (r.name, f" (exit {r.exit_code})" if r.exit_code else "", r.stdout)
+        for r in results
+        if r.stdout.size or r.exit_code == 0
+    ]
+    _print_blocks(stdout, sys.stdout)
+    _print_blocks([(r.name, " (stderr)", r.stderr) for r in results if r.stderr.size], sys.stderr)
+
+
+def _print_blocks(outputs: list[tuple[str, str, Capture]], stream: TextIO) -> None:
+    """Hosts with the same label and output share one block."""
+    groups: dict[tuple[str, bytes], tuple[Capture, list[str]]] = {}
+    for name, label, capture in outputs:
+        groups.setdefault((label, capture.fingerprint), (capture, []))[1].append(name)
+    for (label, _), (capture, names) in groups.items():
+        _print_block(f"== {fold(names)}{label}", capture.texts(), stream)
+    stream.flush()
+
+
+def _print_findings(results: Sequence[RunResult]) -> None:
+    if any(result.findings for result in results):
         with contextlib.redirect_stdout(sys.stderr):
-            explain_findings(reports)
-            print(f"\n{tally(reports)}")
+            explain_findings(results)
+            print(f"\n{tally(results)}")
 
 
 def _print_block(title: str, texts: Iterable[str], stream: TextIO) -> None:
@@ -110,9 +121,10 @@ class _Lines:
 
     def __init__(self, name_width: int) -> None:
         self._name_width = name_width
+        self._printing = threading.Lock()
         self._unfinished: dict[tuple[str, str], tuple[codecs.IncrementalDecoder, str]] = {}
 
-    def write(self, host: str, name: str, chunk: bytes) -> None:
+    def write(self, host: str, name: StreamName, chunk: bytes) -> None:
         start = codecs.getincrementaldecoder("utf-8")("replace"), ""
         decoder, text = self._unfinished.pop((host, name), start)
         text += decoder.decode(chunk, final=not chunk)
@@ -124,5 +136,6 @@ class _Lines:
         if text:
             stream = sys.stdout if name == "stdout" else sys.stderr
             prefix = paint(f"{host}:".ljust(self._name_width + 1), "bold", stream) + " "
-            stream.write(prefix + safe(text).removesuffix("\n").replace("\n", "\n" + prefix) + "\n")
-            stream.flush()
+            with self._printing:
+                stream.write(prefix + safe(text).removesuffix("\n").replace("\n", "\n" + prefix) + "\n")
+                stream.flush()

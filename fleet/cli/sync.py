@@ -1,18 +1,20 @@
-"""`fleet sync` and `fleet undo`."""
+"""`fleet sync`."""
 
+import os
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from fleet import files
-from fleet.cli.explain import explain_findings, finish, named
+from fleet.cli.explain import explain_findings, named
+from fleet.cli.finish import finish
 from fleet.cli.options import DryRun, InventoryPath, Json, Selectors, open_workspace
-from fleet.cli.output import Progress, count, note, paint, safe, say
-from fleet.findings import Report
-from fleet.hermes.home import Home
+from fleet.cli.output import count, paint, safe, say
+from fleet.cli.progress import ProgressLine
+from fleet.commands.sync import sync as run_sync
+from fleet.profiles.plan import Action, Difference, ProfileResult
 
-_ACTIONS = ("created", "updated", "restored", "removed", "unchanged", "pruned", "orphaned", "conflict")
 _DIFFS_SHOWN = 10
 
 
@@ -37,59 +39,38 @@ def sync(
       fleet sync --dry-run
       fleet sync nas --force
     """
-    from fleet.commands.sync import no_model_notice
-    from fleet.commands.sync import sync as run_sync
-
     workspace, hosts = open_workspace(inventory, selectors)
-    with Progress() as progress:
-        result = run_sync(workspace, hosts if selectors else None, dry_run or check, force, prune, progress)
-    notices = no_model_notice(result.without_model)
-    if prune and selectors:
-        notices.append("Nothing is pruned when hosts are selected. Run `fleet sync --prune` on its own.")
+    with ProgressLine() as progress:
+        chosen = hosts if selectors else None
+        outcome = run_sync(
+            workspace, chosen, dry_run=dry_run or check, force=force, prune=prune, on_progress=progress
+        )
     if not as_json:
         if dry_run:
-            _print_diffs(result.reports)
-        print_actions(result.reports)
+            _print_diffs(outcome.hosts)
+        print_actions(outcome.hosts)
         if dry_run or check:
-            say("Nothing was written." if result.pending else "Nothing to do.")
-    finish(result.reports, as_json, notices, failed=check and result.pending)
+            say("Nothing was written." if outcome.pending else "Nothing to do.")
+    finish(outcome, as_json, 1 if check and outcome.pending else None)
 
 
-def undo(inventory: InventoryPath = None, as_json: Json = False) -> None:
-    """Take back the last sync that changed something.
-
-    What was edited or remembered since stays. Repeat it to go further back.
-    The inventory itself is not read or changed.
-
-    \b
-    Example:
-      fleet undo
-    """
-    from fleet.commands.undo import undo as run_undo
-
-    reports = run_undo(Home.of_user(), lambda: note("Waiting for another sync..."))
-    if not as_json:
-        print_actions(reports)
-    finish(reports, as_json, [] if reports else ["There is no sync to take back."])
-
-
-def print_actions(reports: Sequence[Report]) -> None:
-    for action in _ACTIONS:
-        if names := [report.name for report in reports if report.facts["action"] == action]:
+def print_actions(results: Sequence[ProfileResult]) -> None:
+    for action in get_args(Action):
+        if names := [result.name for result in results if result.action == action]:
             style = {"conflict": "fail", "orphaned": "warn", "unchanged": "dim"}.get(action, "ok")
             print(paint(action.ljust(11), style) + named(names))
-    moved = [report.facts["moved_to"] for report in reports if report.facts["action"] == "pruned"]
-    for place in moved if len(moved) <= _DIFFS_SHOWN else [moved[0].rpartition("/")[0]]:
+    moved = [result.moved_to for result in results if result.action == "pruned" and result.moved_to]
+    for place in moved if len(moved) <= _DIFFS_SHOWN else [os.path.dirname(moved[0])]:
         print(f"Moved to {safe(files.tilde(place))}")
-    explain_findings(reports)
+    explain_findings(results)
 
 
-def _print_diffs(reports: Sequence[Report]) -> None:
+def _print_diffs(results: Sequence[ProfileResult]) -> None:
     """Hosts with the same changes share one diff."""
     diffs: dict[tuple[str, ...], list[str]] = {}
-    for report in reports:
-        if changes := report.facts.get("changes"):
-            diffs.setdefault(tuple(map(_diff_line, changes)), []).append(report.name)
+    for result in results:
+        if result.changes:
+            diffs.setdefault(tuple(map(_diff_line, result.changes)), []).append(result.name)
     for lines, names in list(diffs.items())[: _DIFFS_SHOWN if len(diffs) <= _DIFFS_SHOWN else 3]:
         print(paint(named(names), "bold"))
         for line in lines:
@@ -99,14 +80,11 @@ def _print_diffs(reports: Sequence[Report]) -> None:
         say(f"... and {count(rest, 'more host')}. Select hosts, or use --json, to see theirs.")
 
 
-def _diff_line(change: dict[str, str | None]) -> str:
-    place, old, new = f"{change['file']} {change['key']}".strip(), change["old"], change["new"]
-    if not change["key"]:
-        return f"~ {place}: {new}"
-    return (
-        f"+ {place} = {new}"
-        if old is None
-        else f"- {place} = {old}"
-        if new is None
-        else f"~ {place}: {old} -> {new}"
-    )
+def _diff_line(change: Difference) -> str:
+    if not change.key:
+        return f"~ {change.place}: {change.new}"
+    if change.old is None:
+        return f"+ {change.place} = {change.new}"
+    if change.new is None:
+        return f"- {change.place} = {change.old}"
+    return f"~ {change.place}: {change.old} -> {change.new}"

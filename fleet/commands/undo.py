@@ -1,174 +1,100 @@
-"""`fleet undo`: take back the last sync, and keep whatever was edited or remembered since."""
+"""`fleet undo`: take back an inventory's last sync."""
 
+import contextlib
 import os
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from fleet import files
 from fleet.causes import Cause
-from fleet.commands.sync import apply_plans
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix, Report, warning
-from fleet.hermes.home import CONFIG, ENV, Home
-from fleet.hermes.target import MACHINE_KEYS, stated
-from fleet.inventory.model import dotted
+from fleet.findings import Finding, Fix
+from fleet.hermes.home import Home
 from fleet.profiles import journal, writer
-from fleet.profiles.change import Change, Edit, Plan, outcome
-from fleet.profiles.record import RECORD
-from fleet.profiles.snapshot import Links, Snapshot
-from fleet.profiles.wanted import setting_leaves
-from fleet.trees import MISSING, KeyPath, Tree, canonical, lookup, with_value
+from fleet.profiles.change import Change
+from fleet.profiles.journal import Backup
+from fleet.profiles.ownership import Ownership
+from fleet.profiles.plan import Plan, ProfileResult
+from fleet.profiles.record import RECORD, parse_record
+from fleet.profiles.reversal import Overtaken, reverse
+from fleet.profiles.snapshot import SharedFiles, Snapshot
+from fleet.progress import OnProgress, no_progress
+from fleet.results import Outcome
+from fleet.workspace import Workspace
+
+_NOTHING = "There is no sync to take back."
 
 
-class _Overtaken(FleetError):
-    """What happened since stands, so there is no point in keeping the backup for another try."""
+def undo(home: Home, inventory: Path | None, on_progress: OnProgress = no_progress) -> Outcome[ProfileResult]:
+    """With no `inventory`, all backups must be of one. The inventory's file may be broken or gone."""
+    if not (home.root / "fleet").is_dir():
+        return Outcome([], [_NOTHING])
+    with writer.locked(home, lambda: on_progress("Waiting for another sync", 0, 0)):
+        journal.settle(home)
+        backups = journal.backups(home)
+        identity = str(inventory.resolve()) if inventory else _only_inventory(backups)
+        for backup in reversed(backups):
+            if _belongs(backup, identity) and (plans := _take_back(backup, identity, on_progress)):
+                return Outcome([plan.result for plan in plans])
+        if others := _inventories(journal.backups(home)):
+            return Outcome([], [f"{files.tilde(identity)} has no sync to take back. These have: {others}"])
+    return Outcome([], [_NOTHING])
 
 
-def undo(home: Home, on_wait: Callable[[], object] = lambda: None) -> list[Report]:
-    """Empty if there is nothing to take back."""
-    if not journal.backups(home):
-        return []
-    with writer.locked(home, on_wait):
-        links = Links(home)
-        for backup in reversed(journal.backups(home)):
-            plans: list[Plan] = []
-            mendable = False
-            for change in journal.load(backup, home):
-                try:
-                    plans += filter(None, [_reverse(change, links)])
-                except FleetError as error:
-                    mendable |= not isinstance(error, _Overtaken)
-                    plans.append(
-                        outcome(
-                            change.name, "conflict", Finding(Cause.CONFLICT, error.message, Fix(error.fix))
-                        )
-                    )
-            if apply_plans(home, plans) and not mendable:
-                backup.unlink()
-            if plans:  # a sync that was stopped before its first write leaves none
-                return [plan.report for plan in plans]
-    return []
+def _inventories(backups: list[Backup]) -> str:
+    return ", ".join(sorted({files.tilde(path) for backup in backups if (path := backup.inventory)}))
 
 
-def _reverse(change: Change, links: Links) -> Plan | None:
-    if change.kind == "create":
-        return _reverse_creation(change)
-    if change.kind != "prune":
-        return _reverse_update(change, links)
-    if (source := _move_back(change)) is None:
-        return None
-    return outcome(change.name, "restored", change=Change(change.name, "update", source, change.folder))
+def _only_inventory(backups: list[Backup]) -> str:
+    paths = {path for backup in backups if (path := backup.inventory)}
+    if len(paths) > 1:
+        message = f"Several inventories have syncs to take back: {_inventories(backups)}."
+        raise FleetError(message, "Name one: fleet undo -i FILE")
+    return next(iter(paths), "")
 
 
-def _flipped(edit: Edit | None) -> Edit | None:
-    return edit and Edit(edit.after, edit.before, edit.mode)
+def _belongs(backup: Backup, identity: str) -> bool:
+    synced = backup.inventory
+    if synced in (identity, None):
+        return True
+    if os.path.exists(synced or ""):
+        return False
+    # The inventory has moved, if its profiles have followed it or the next sync would make them.
+    if any(_owner(change) == identity for change in backup.changes()):
+        return True
+    with contextlib.suppress(FleetError):
+        return synced in Ownership(Workspace.open(Path(identity))).earlier_paths
+    return False
 
 
-def _reverse_creation(change: Change) -> Plan | None:
-    if not change.folder.exists():
-        return None
-    snapshot = Snapshot(change.folder)
-    present = {
-        str(path.relative_to(change.folder))
-        for path in change.folder.rglob("*")
-        if path.is_symlink() or not path.is_dir()
-    }
-    edited = any(
-        snapshot.content(name) != edit.after for name, edit in change.edits.items() if name != RECORD
-    )
-    if edited or present - change.edits.keys():
-        message = "The profile was used or edited since that sync made it, so it stays."
-        raise _Overtaken(
-            message, "To move it aside, take the host out of the inventory and run: fleet sync --prune"
-        )
-    return outcome(
-        change.name,
-        "removed",
-        change=Change(change.name, "remove", change.folder, tombstone=_flipped(change.tombstone)),
-    )
+def _owner(change: Change) -> str | None:
+    record = Snapshot(change.folder).record
+    return record.inventory if record else None
 
 
-def _move_back(change: Change) -> Path | None:
-    """Where the folder goes back to, if it was moved."""
-    if change.source is None or not os.path.lexists(change.folder):
-        return None
-    if os.path.lexists(change.source):
-        message = (
-            f"Another profile is now called {change.source.name}. "
-            f"The earlier one stays in {files.tilde(change.folder)}."
-        )
-        raise FleetError(message, "Rename or delete the other profile, then run: fleet undo")
-    return change.source
+def _take_back(backup: Backup, identity: str, on_progress: OnProgress) -> list[Plan]:
+    shared = SharedFiles(backup.home)
+    ours = {identity, backup.inventory, None}
+    plans: list[Plan] = []
+    worth_another_try = False
+    for change in backup.changes():
+        try:
+            _refuse_if_taken_over(change, ours)
+            if plan := reverse(change, shared):
+                plans.append(plan)
+        except FleetError as error:
+            worth_another_try |= not isinstance(error, Overtaken)
+            finding = Finding(Cause.CONFLICT, error.message, Fix(error.fix))
+            plans.append(Plan.of(change.name, "conflict", finding))
+    if writer.apply_plans(backup.home, plans, on_progress) and not worth_another_try:
+        backup.path.unlink()
+    return plans
 
 
-def _reverse_update(change: Change, links: Links) -> Plan | None:
-    earlier_place = _move_back(change)
-    folder = change.folder if change.folder.exists() else change.source
-    if folder is None or not folder.exists():
-        raise _Overtaken(
-            "The profile was deleted or renamed since that sync.", "There is nothing to restore."
-        )
-    links.refuse_shared(folder)
-    now = Snapshot(folder)
-    before = Snapshot(folder, {name: edit.before for name, edit in change.edits.items()})
-    after = Snapshot(folder, {name: edit.after for name, edit in change.edits.items()})
-    reversal = Change(change.name, "update", earlier_place or folder, folder if earlier_place else None)
-    findings = []
-    for name, edit in change.edits.items():
-        content = edit.before
-        if now.content(name) == content:
-            continue
-        if now.content(name) not in (edit.after, None) and name != RECORD:
-            content, kept = _without_sync(name, now, before, after)
-            if kept:
-                findings.append(
-                    warning(
-                        Cause.EDIT_KEPT, f"Your later edit to {', '.join(map(dotted, kept))} in {name} stays."
-                    )
-                )
-        if content != now.content(name):
-            reversal.edits[name] = Edit(now.content(name), content, edit.mode)
-    reversal.tombstone = _flipped(change.tombstone)
-    if not reversal.edits and reversal.is_bookkeeping and not findings:
-        return None
-    if now.record and before.record:
-        reversal.interim_record = replace(
-            before.record.accepting(now.record), name=reversal.folder.name
-        ).to_bytes()
-        reversal.edits.setdefault(RECORD, Edit(now.content(RECORD), before.content(RECORD), files.PRIVATE))
-    return outcome(reversal.folder.name, "restored", *findings, change=reversal)
-
-
-def _without_sync(name: str, now: Snapshot, before: Snapshot, after: Snapshot) -> tuple[bytes, list[KeyPath]]:
-    """A file that was edited since, with only the sync's own keys put back; and the keys edited since."""
-    if name not in (CONFIG, ENV):
-        raise _Overtaken(
-            f"{now.folder / name} was edited since that sync. The profile is untouched.", "Run: fleet sync"
-        )
-    targets = [
-        stated(s.config, {}) if name == CONFIG else stated({}, s.env.values) for s in (now, before, after)
-    ]
-    moved = any(targets[1][key] != targets[2][key] for key in MACHINE_KEYS)
-    if moved and any(targets[0][key] not in (targets[1][key], targets[2][key]) for key in MACHINE_KEYS):
-        message = (
-            "The target was edited since that sync, and half of each would be a third machine. "
-            "The profile is untouched."
-        )
-        raise _Overtaken(message, "Set the target in the inventory, and run: fleet sync --force")
-    if name == CONFIG:
-        result, kept = _revert_keys(now.config, before.config, after.config)
-        return now.config_holding(result), kept
-    result, kept = _revert_keys(now.env.values, before.env.values, after.env.values)
-    return now.env.edited(result).encode(), kept
-
-
-def _revert_keys(now: Tree, before: Tree, after: Tree) -> tuple[Tree, list[KeyPath]]:
-    kept = []
-    for key in dict(setting_leaves(after)) | dict(setting_leaves(before)):
-        found, old, new = (canonical(lookup(tree, key, MISSING)) for tree in (now, before, after))
-        if old != new and found == new:
-            now = with_value(now, key, lookup(before, key))
-        elif old not in (new, found):
-            kept.append(key)
-    return now, kept
+def _refuse_if_taken_over(change: Change, ours: set[str | None]) -> None:
+    owner = _owner(change)
+    edit = change.edits.get(RECORD)
+    earlier = parse_record(edit.before, change.folder) if edit else None
+    if owner in ours or (earlier and owner == earlier.inventory) or not os.path.exists(owner or ""):
+        return
+    message = f"{files.tilde(owner or '')} has taken this profile over since that sync. It is untouched."
+    raise FleetError(message, "Undo that inventory's sync first.")

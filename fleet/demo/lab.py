@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 
 class Lab:
+    """A throwaway client machine and its servers. `close` removes all of it."""
+
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="fleet-lab-", dir="/tmp"))  # short, for the sockets
         self.inventory = self.folder / "inventory.toml"
@@ -73,7 +75,7 @@ class Lab:
 
     async def _shut_down(self) -> None:
         for socket in filter(Path.is_socket, list(self.sockets.glob("*"))):
-            await login.close(str(socket))
+            await asyncio.to_thread(login.close, str(socket))
         for server in self.servers.values():
             await server.stop()
         if pending := asyncio.all_tasks() - {asyncio.current_task()}:

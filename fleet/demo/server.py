@@ -13,6 +13,8 @@ import asyncssh
 
 @dataclass
 class Server:
+    """One pretend host."""
+
     name: str
     folder: Path
     authorized_key: str
@@ -101,6 +103,8 @@ async def _copy(reader: Any, writer: Any, then_close: bool = False) -> None:
 
 
 class _Connection(asyncssh.SSHServer):
+    """Checks one client's key, and forwards its jumps."""
+
     def __init__(self, server: Server) -> None:
         self._server = server
 

@@ -36,6 +36,8 @@ def line(key: str, value: str) -> str:
 
 
 class EnvFile:
+    """The lines of a .env file, and the values that they give."""
+
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._entries: list[tuple[str | None, str]] = []

@@ -25,6 +25,8 @@ _PARSER = YAML(typ="safe")
 
 @dataclass(eq=False)
 class _Node:
+    """Where one YAML value stands in the text."""
+
     kind: str  # "text", "alias", "block" for a block mapping, or "other"
     start: int
     end: int
@@ -58,6 +60,8 @@ def edited(text: str, old: Tree, new: Tree, path: str) -> str:
 
 
 class _Editor:
+    """Works out the splices that turn one document's values into others."""
+
     def __init__(self, text: str) -> None:
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self.text = text if not text or text.endswith("\n") else text + self.newline

@@ -13,6 +13,8 @@ _NOT_TEXT = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "nul
 
 
 class _Representer(SafeRepresenter):
+    """Quotes every string that some version of YAML would read as another type."""
+
     def ignore_aliases(self, data: Any) -> bool:
         return True
 

@@ -9,7 +9,7 @@ from fleet.hermes.home import read_config, read_env
 from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.models.providers import MESSAGES
 from fleet.hermes.secrets import is_literal_secret, literal_secrets
-from fleet.hermes.target import MACHINE_KEYS, TWINS
+from fleet.hermes.target import ENV_NAMES, MACHINE_KEYS
 from fleet.inventory.model import dotted
 from fleet.ssh.client import LAUNCHER_FOLDER
 from fleet.trees import Tree, lookup, table
@@ -33,7 +33,7 @@ def fabric_module(folder: Path) -> str:
         "profile": str(folder),
         "launcher": str(folder / LAUNCHER_FOLDER / "ssh"),
         "target": {key: config["terminal"][key] for key in MACHINE_KEYS},
-        "target_variables": {TWINS[key]: env[TWINS[key]] for key in MACHINE_KEYS},
+        "target_variables": {ENV_NAMES[key]: env[ENV_NAMES[key]] for key in MACHINE_KEYS},
         "key_variable": key_variable,
         "config": document,
     }
@@ -75,9 +75,9 @@ def _document(folder: Path, config: Tree, endpoint: Endpoint, env: dict[str, str
         "base_url": expanded(endpoint.url, plain) or None,
         "api_key_env": f"FLEET_{folder.name.upper().replace('-', '_')}_MODEL_KEY",
     }
-    if not (timeout := env.get(TWINS["timeout"]) or "180").isdecimal():
+    if not (timeout := env.get(ENV_NAMES["timeout"]) or "180").isdecimal():
         raise FleetError(
-            f"{TWINS['timeout']} in {folder}/.env is not a whole number.", "Hermes needs one there.", 1
+            f"{ENV_NAMES['timeout']} in {folder}/.env is not a whole number.", "Hermes needs one there.", 1
         )
     settings = {
         "terminal_timeout": int(timeout),

@@ -1,6 +1,9 @@
 """Where Hermes keeps its profiles."""
 
+import contextlib
+import fcntl
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +18,8 @@ RESERVED_NAMES = frozenset({"hermes", "default", "test", "tmp", "root", "sudo"})
 
 @dataclass(frozen=True)
 class Home:
+    """Hermes's root folder. It is the default profile, and holds all the others."""
+
     root: Path
 
     @classmethod
@@ -54,6 +59,15 @@ class Home:
 def managed_folder() -> Path:
     """An administrator's settings, which outrank every profile's."""
     return Path(os.environ.get("HERMES_MANAGED_DIR", "").strip() or "/etc/hermes")
+
+
+@contextlib.contextmanager
+def env_lock(folder: Path) -> Iterator[None]:
+    """Newer Hermes holds this lock while it rewrites .env."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(FileNotFoundError):
+            fcntl.flock(stack.enter_context(open(folder / ".env.lock", "rb")), fcntl.LOCK_EX)
+        yield
 
 
 def read_config(folder: Path) -> Tree:

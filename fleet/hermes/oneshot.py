@@ -5,9 +5,18 @@ import os
 import re
 import shutil
 import sqlite3
+import textwrap
+from dataclasses import replace
 from pathlib import Path
 
+from fleet.causes import Cause
 from fleet.errors import FleetError
+from fleet.findings import Finding, fleet_fix
+from fleet.hermes.home import read_env
+from fleet.hermes.models.provider_errors import refusal
+from fleet.hermes.secrets import scrubbed
+
+_DOCTOR = fleet_fix("Find the cause", "doctor")
 
 
 def hermes_program() -> str:
@@ -50,3 +59,23 @@ def final_answer(folder: Path, session: str | None, stdout: str) -> str:
         if stored and stored in stdout:
             return stored
     return stdout.strip()
+
+
+def failure(folder: Path, stdout: str, stderr: str) -> Finding:
+    """Why a run gave no answer, from what Hermes printed."""
+    said = re.sub(r"(?m)^session_id: .*|^ *⚠ tirith.*", "", f"{stdout}\n{stderr}")
+    env = read_env(folder)
+    secrets = [value for name, value in env.items() if len(value) >= 8 and not name.startswith("TERMINAL_")]
+    said = " ".join(scrubbed(said, *secrets).split())
+    detail = f"Hermes failed: {textwrap.shorten(said, 300, placeholder=' ...') or 'it gave no answer.'}"
+    if status := re.search(r"(?:HTTP|Error code:?|status(?: code)?:?) ?([45]\d\d)\b", said):
+        return replace(refusal(int(status[1]), said, detail, _DOCTOR), severity="fail")
+    for pattern, cause in (
+        (r"isn't configured|No inference provider|no provider", Cause.NO_MODEL),
+        (r"credentials|API key", Cause.SECRET_MISSING),
+        (r"context (window|length)", Cause.CONTEXT_TOO_SMALL),
+        (r"Connection error|timed out|unreachable", Cause.PROVIDER_UNREACHABLE),
+    ):
+        if re.search(pattern, said, re.IGNORECASE):
+            return Finding(cause, detail, _DOCTOR)
+    return Finding(Cause.HERMES_ERROR, detail, _DOCTOR)

@@ -70,10 +70,10 @@ def survived(reply: Reply) -> bool:
     return reply.exit_code == _EXIT_CODE and reply.body[:1] == [_TRICKY] and len(reply.body) >= 3
 
 
-def identity(reply: Reply) -> dict[str, str | None]:
+def identity(reply: Reply) -> tuple[str | None, str | None]:
     lines = reply.body[1:] if survived(reply) else reply.body
     hostname, uptime = [*lines, "", ""][:2]
-    return {"hostname": hostname.strip() or None, "uptime": uptime.strip() or None}
+    return hostname.strip() or None, uptime.strip() or None
 
 
 def account_findings(

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from fleet.errors import FleetError
 from fleet.hermes.home import RESERVED_NAMES, Home
-from fleet.hermes.target import TWINS
+from fleet.hermes.target import ENV_NAMES
 from fleet.inventory.model import Problem, Settings
 from fleet.trees import KeyPath, Tree, scalars
 
-_INVENTORY_KEY = dict(zip(TWINS, (None, "address", "user", "port", "key", "cwd", "timeout"), strict=True))
-_TARGET_VARIABLES = {twin: key for key, twin in TWINS.items()}
+_INVENTORY_KEY = dict(zip(ENV_NAMES, (None, "address", "user", "port", "key", "cwd", "timeout"), strict=True))
+_TARGET_VARIABLES = {variable: key for key, variable in ENV_NAMES.items()}
 _FIXED_VARIABLES = frozenset({*_TARGET_VARIABLES, "PATH", "HERMES_HOME", "HERMES_MANAGED_DIR"})
 _TABLES = ("agent", "approvals", "platform_toolsets", "credential_pool_strategies")
 _MODEL_SECTIONS = frozenset(
@@ -24,12 +24,27 @@ def decides_target(variable: str) -> bool:
 
 
 class HermesRules:
+    """The inventory's Rules, for Hermes."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._checked: set[tuple[KeyPath, ...]] = set()
 
     def check_name(self, name: str) -> str | None:
         return f"Hermes reserves the profile name {name}" if name in RESERVED_NAMES else None
+
+    def advice_on_key(self, key: str) -> str | None:
+        if key in (
+            "model",
+            "providers",
+            "fallback_providers",
+            "mcp_servers",
+            "agent",
+            "approvals",
+            "plugins",
+        ):
+            return f"Settings for config.yaml go under hermes: hermes.{key}."
+        return None
 
     def check_table(self, place: KeyPath, table: Tree) -> Iterator[Problem]:
         for key in ("env", "secrets"):
@@ -63,7 +78,7 @@ def _setting_problems(place: KeyPath, table: Tree) -> Iterator[Problem]:
     for key, value in hermes.items():
         here = (*place, "hermes", key)
         if key == "terminal" and isinstance(value, dict):
-            fixed = [name for name in value if name.lower() in (*TWINS, "env_type", "persistent_shell")]
+            fixed = [name for name in value if name.lower() in (*ENV_NAMES, "env_type", "persistent_shell")]
             yield from (_target_problem((*here, name), name) for name in fixed)
         elif key.lower() == "terminal" or decides_target(key):  # Hermes exports top-level scalars
             yield _target_problem(here, None)

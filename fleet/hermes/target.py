@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fleet.ssh.client import Account
+from fleet.ssh.client import UserAndPort
 from fleet.ssh.route import Route
 from fleet.trees import Tree, table
 
-# Each key under `terminal` in config.yaml, and its twin in .env. Hermes 0.19 prefers .env and
+# Each key under `terminal` in config.yaml, and its variable in .env. Hermes 0.19 prefers .env and
 # newer versions config.yaml, and either takes what is left out from the shell.
-TWINS = {
+ENV_NAMES = {
     "backend": "TERMINAL_ENV",
     "ssh_host": "TERMINAL_SSH_HOST",
     "ssh_user": "TERMINAL_SSH_USER",
@@ -26,18 +26,20 @@ UNRESOLVABLE = ".fleet.invalid"
 
 @dataclass(frozen=True, slots=True)
 class Target:
+    """The machine and account that a profile tells Hermes to work on."""
+
     route: Route
-    account: Account
+    login: UserAndPort
 
     @property
     def host(self) -> str:
         """What Hermes is told. Without the launcher this reaches the same machine, or none."""
         # Hermes gives ssh no port for 22, so a Port in the user's ssh config would win.
-        misled = self.account.port == 22 and self.account.configured_port != 22
+        misled = self.login.port == 22 and self.login.configured_port != 22
         return self.route.name + UNRESOLVABLE if self.route.indirect or misled else self.route.address
 
     def machine(self) -> Tree:
-        values = ("ssh", self.host, self.account.user, self.account.port, self.route.key or "")
+        values = ("ssh", self.host, self.login.user, self.login.port, self.route.key or "")
         return dict(zip(MACHINE_KEYS, values, strict=True))
 
     def is_stated_by(self, config: Tree, env: Mapping[str, str], any_key: bool = False) -> bool:
@@ -47,15 +49,14 @@ class Target:
             return False
         # Hermes gives ssh no port for 22, which leaves it to the ssh config.
         ports = {
-            str(self.account.configured_port) if port == "22" else port
-            for port in found["ssh_port"] or ["22"]
+            str(self.login.configured_port) if port == "22" else port for port in found["ssh_port"] or ["22"]
         }
         hosts = {host.lower() for host in found["ssh_host"]}
         keys = {os.path.realpath(os.path.expanduser(key)) for key in found["ssh_key"]}
         return (
             hosts == {self.host.lower()}
-            and found["ssh_user"] == [self.account.user]
-            and [str(self.account.port)] in (list(ports), found["ssh_port"])
+            and found["ssh_user"] == [self.login.user]
+            and [str(self.login.port)] in (list(ports), found["ssh_port"])
             and (any_key or keys <= {os.path.realpath(self.route.key or "")})
         )
 
@@ -66,10 +67,10 @@ def stated(config: Tree, env: Mapping[str, str]) -> dict[str, list[str]]:
     return {
         key: list(
             dict.fromkeys(
-                str(value).strip() for value in (env.get(twin), terminal.get(key)) if _is_set(key, value)
+                str(value).strip() for value in (env.get(variable), terminal.get(key)) if _is_set(key, value)
             )
         )
-        for key, twin in TWINS.items()
+        for key, variable in ENV_NAMES.items()
     }
 
 

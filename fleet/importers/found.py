@@ -7,6 +7,8 @@ from fleet.trees import Tree
 
 @dataclass(slots=True)
 class Found:
+    """One host of the source."""
+
     label: str  # the name in the source
     table: Tree  # inventory keys, with address
     name_is_fixed: bool = False  # a profile's name
@@ -14,6 +16,8 @@ class Found:
 
 @dataclass(slots=True)
 class Harvest:
+    """All that an importer made of its source."""
+
     hosts: list[Found] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # each with the reason
     same_as: dict[str, str] = field(default_factory=dict)  # a skipped label, and the one that stands for it

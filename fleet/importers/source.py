@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fleet.importers.found import Harvest
-from fleet.importers.toml_text import hosts_text
 from fleet.inventory.address import parse_address
 from fleet.inventory.model import Host, Inventory, InventoryError
 from fleet.ssh.user_config import UserConfig
@@ -15,6 +14,8 @@ _KEY = "found--"  # then a number: the host's name until it gets its real one
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """A found host that would be valid in an inventory."""
+
     label: str
     name_is_fixed: bool
     table: Tree
@@ -26,7 +27,7 @@ class Candidate:
 
 
 def candidates(
-    harvest: Harvest, parse: Callable[[str], Inventory], config: UserConfig, skip: Callable[[str, str], None]
+    harvest: Harvest, load: Callable[[Tree], Inventory], config: UserConfig, skip: Callable[[str, str], None]
 ) -> list[Candidate]:
     found = {f"{_KEY}{index}": host for index, host in enumerate(harvest.hosts)}
     keys = {host.label: key for key, host in found.items()}
@@ -68,7 +69,7 @@ def candidates(
         }
         try:
             if not faults:
-                hosts = parse(hosts_text(tables)).hosts
+                hosts = load({"hosts": tables}).hosts
                 return [
                     Candidate(found[key].label, found[key].name_is_fixed, tables[key], hosts[key])
                     for key in tables

@@ -6,8 +6,10 @@ from pathlib import Path
 from fleet.errors import FleetError
 from fleet.importers.found import Found, Harvest
 from fleet.inventory.address import parse_address
-from fleet.ssh.client import Client, Link
+from fleet.ssh.client import Client
+from fleet.ssh.link import Link
 from fleet.ssh.route import Route
+from fleet.ssh.sockets import SocketFolder
 from fleet.ssh.user_config import UserConfig
 from fleet.trees import Tree
 
@@ -23,8 +25,10 @@ def harvest(client: Client, path: Path | None) -> Harvest:
         raise FleetError(
             f"There is no ssh config at {path}.", "Name the file, or list your hosts: fleet init USER@HOST"
         )
-    source = Client("import", UserConfig([path.absolute(), *client.config.paths[1:]]), client.sockets)
-    source.progress = client.progress
+    source = Client(
+        SocketFolder("import", client.sockets.path), UserConfig([path.absolute(), *client.config.paths[1:]])
+    )
+    source.on_progress = client.on_progress
     result = Harvest(aliases_jumps=True)
     routes = [Route(alias, alias) for alias in _aliases(UserConfig([path.absolute()]), result)]
     aliases = {route.name for route in routes}

@@ -18,6 +18,8 @@ NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 @dataclass(frozen=True, slots=True)
 class Jump:
+    """The jump that one layer gives a host."""
+
     place: KeyPath
     value: str | Literal[False]
     inherited: bool

@@ -16,6 +16,7 @@ from fleet.inventory.tables import clean_table, lower_keys
 from fleet.trees import KeyPath, Tree, scalars
 
 _SECTIONS = ("defaults", "groups", "hosts")
+_LOCAL = Path("inventory.toml")
 _DEPTH_LIMIT = 50
 _STRING_OR_COMMENT = re.compile(
     r'"""(?:\\.|[^"\\]|"(?!""))*+"{0,5}'
@@ -29,16 +30,23 @@ _STRING_OR_COMMENT = re.compile(
 
 def locate(given: Path | None) -> Path:
     """Where the inventory is, or where a new one belongs."""
-    named = given or os.environ.get("FLEET_INVENTORY")
-    if named:
+    return named_or_present(given) or _LOCAL
+
+
+def named_or_present(given: Path | None) -> Path | None:
+    if named := given or os.environ.get("FLEET_INVENTORY"):
         return Path(os.path.expanduser(named))
-    local = Path("inventory.toml")
     shared = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "fleet", "inventory.toml")
-    return shared if shared.exists() and not local.exists() else local
+    return next(filter(Path.exists, (_LOCAL, shared)), None)
 
 
 def load(path: Path, rules: Rules) -> Inventory:
-    text = files.read_text(path)
+    try:
+        text = files.read_text(path)
+    except OSError as error:
+        raise FleetError(
+            f"Cannot read {path}: {error.strerror}.", "Name the inventory's file with -i."
+        ) from None
     if text is None:
         fix = "Start one with `fleet init` or `fleet import ssh-config`, or name yours with -i."
         raise FleetError(f"There is no inventory at {path}.", fix)
@@ -85,14 +93,18 @@ def _syntax_fix(error: str, text: str) -> str:
 
 
 def parse(text: str, path: Path, rules: Rules) -> Inventory:
+    return from_tables(read_toml(text, path), path, rules)
+
+
+def from_tables(raw_document: Tree, path: Path, rules: Rules) -> Inventory:
     problems: list[Problem] = []
-    document = lower_keys((), read_toml(text, path), problems)
+    document = lower_keys((), raw_document, problems)
     for key in [key for key in document if key not in _SECTIONS]:
         fix = "Put it under [defaults]." if key in KEYS else f"A host's table is [hosts.{key}]."
         problems.append(Problem((key,), "unknown section", suggest(key, _SECTIONS, fix)))
 
     def layer(place: KeyPath, raw: object) -> Layer:
-        table = clean_table(place, raw, problems)
+        table = clean_table(place, raw, rules, problems)
         problems.extend(rules.check_table(place, table))
         return place, table
 
@@ -138,8 +150,8 @@ def parse(text: str, path: Path, rules: Rules) -> Inventory:
 
 def _name_problems(host: Host, earlier: dict[str, Host], rules: Rules) -> list[Problem]:
     place = host.settings.place
-    if twin := earlier.get(host.name):
-        what = f"{host.name} is also defined by hosts.{twin.settings.place[1]} (letter case does not count)"
+    if other := earlier.get(host.name):
+        what = f"{host.name} is also defined by hosts.{other.settings.place[1]} (letter case does not count)"
         return [Problem(place, what, "Rename one, or merge the two tables.")]
     if host.settings.profile and (fault := rules.check_name(host.name)):
         return [Problem(place, fault, f'Call it {host.name}-host, with address = "{host.address}".')]

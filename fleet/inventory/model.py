@@ -15,6 +15,8 @@ HOST_LIMIT = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """One mistake in the inventory, with its place and its fix."""
+
     place: KeyPath
     what: str
     fix: str
@@ -31,6 +33,8 @@ def dotted(path: Iterable[object]) -> str:
 
 
 class InventoryError(FleetError):
+    """All the mistakes of an inventory that cannot be used."""
+
     def __init__(self, path: Path, problems: list[Problem]) -> None:
         super().__init__(f"{path} has {len(problems)} mistake{'s' * (len(problems) != 1)}.")
         self.path = path
@@ -39,6 +43,8 @@ class InventoryError(FleetError):
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """A `user@host:port` as typed. It is a jump that is no host of the inventory."""
+
     host: str
     user: str | None = None
     port: int | None = None
@@ -66,6 +72,8 @@ class Settings:
 
 @dataclass(slots=True, eq=False)
 class Host:
+    """One machine and account, under the name that the inventory gives it."""
+
     name: str
     address: str
     user: str | None
@@ -77,6 +85,8 @@ class Host:
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
+    """The hosts of one file, by name, and the members of each group."""
+
     path: Path
     hosts: dict[str, Host]
     groups: dict[str, list[str]]
@@ -87,6 +97,8 @@ class Rules(Protocol):
     """What the program that gets these settings demands of them."""
 
     def check_name(self, name: str) -> str | None: ...
+
+    def advice_on_key(self, key: str) -> str | None: ...
 
     def check_table(self, place: KeyPath, table: Tree) -> Iterable[Problem]: ...
 

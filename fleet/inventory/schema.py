@@ -94,6 +94,8 @@ _AS_LIST = BeforeValidator(_listed)
     ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True, defer_build=True)
 )
 class Table(TypedDict, total=False):
+    """The keys of [defaults], a group or a host."""
+
     address: Annotated[str, Field(description="Name, IP address or ssh alias; also user@host:port.")]
     user: Annotated[str, AfterValidator(check_user), Field(description="The account to log in to.")]
     port: Annotated[int, Field(ge=1, le=65535, description="The SSH port."), BeforeValidator(_number)]

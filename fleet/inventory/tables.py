@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from fleet.errors import suggest
-from fleet.inventory.model import Problem
+from fleet.inventory.model import Problem, Rules
 from fleet.inventory.schema import KEYS, TABLE
 from fleet.trees import KeyPath, Tree
 
@@ -41,7 +41,7 @@ def lower_keys(place: KeyPath, raw: object, problems: list[Problem]) -> Tree:
     return result
 
 
-def clean_table(place: KeyPath, raw: object, problems: list[Problem]) -> Tree:
+def clean_table(place: KeyPath, raw: object, rules: Rules, problems: list[Problem]) -> Tree:
     table = lower_keys(place, raw, problems)
     if "ssh" in table:
         table["ssh"] = _ssh_options(place, table, problems)
@@ -53,7 +53,7 @@ def clean_table(place: KeyPath, raw: object, problems: list[Problem]) -> Tree:
         return dict(TABLE.validate_python(table))
     except ValidationError as error:
         mistakes = error.errors()
-    problems.extend(_explain(place, mistake) for mistake in mistakes)
+    problems.extend(_explain(place, mistake, rules) for mistake in mistakes)
     wrong = {mistake["loc"][0] for mistake in mistakes}
     return dict(TABLE.validate_python({key: table[key] for key in table if key not in wrong}))
 
@@ -76,7 +76,7 @@ def _ssh_options(place: KeyPath, table: Tree, problems: list[Problem]) -> Tree:
     return options
 
 
-def _explain(place: KeyPath, mistake: Mapping[str, Any]) -> Problem:
+def _explain(place: KeyPath, mistake: Mapping[str, Any], rules: Rules) -> Problem:
     here = (*place, *(part for part in mistake["loc"][:2] if isinstance(part, str)))
     if mistake["type"] == "value_error":
         return Problem(here, *mistake["ctx"]["error"].args)
@@ -87,8 +87,8 @@ def _explain(place: KeyPath, mistake: Mapping[str, Any]) -> Problem:
         return Problem(here, "unknown key", f"Did you mean {_OTHER_WORDS[key]}?")
     if key == "password":
         return Problem(here, "the inventory holds no secret", "Remove it; `fleet enroll` installs a key.")
-    if key in ("model", "providers", "fallback_providers", "mcp_servers", "agent", "approvals", "plugins"):
-        return Problem(here, "unknown key", f"Settings for config.yaml go under hermes: hermes.{key}.")
+    if advice := rules.advice_on_key(key):
+        return Problem(here, "unknown key", advice)
     if place[0] == "hosts" and isinstance(mistake["input"], dict) and not _near_table_key(key):
         name, dotted_name, value = place[1], f"{place[1]}.{key}", mistake["input"]
         while len(value) == 1 and isinstance(inner := next(iter(value.values())), dict):

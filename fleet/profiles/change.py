@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fleet.findings import Finding, Report
 from fleet.profiles.record import RECORD
 
 
 @dataclass(frozen=True, slots=True)
 class Edit:
+    """One file's content before and after."""
+
     before: bytes | None  # None for no file
     after: bytes | None
     mode: int
@@ -17,6 +18,8 @@ class Edit:
 
 @dataclass(slots=True)
 class Change:
+    """Everything that is to happen to one profile's folder."""
+
     name: str
     kind: Literal["create", "update", "prune", "remove"]
     folder: Path
@@ -28,22 +31,3 @@ class Change:
     @property
     def is_bookkeeping(self) -> bool:
         return self.source is None and self.tombstone is None and self.edits.keys() <= {RECORD}
-
-
-@dataclass(slots=True)
-class Plan:
-    report: Report
-    change: Change | None = None
-    directories: list[str] = field(default_factory=list)  # the cwd that each file will state
-
-    @property
-    def action(self) -> str:
-        return str(self.report.facts["action"])
-
-    def fail(self, finding: Finding) -> None:
-        self.report.findings.append(finding)
-        self.report.facts["action"] = "conflict"
-
-
-def outcome(name: str, action: str, *findings: Finding, change: Change | None = None) -> Plan:
-    return Plan(Report(name, list(findings), {"action": action}), change)

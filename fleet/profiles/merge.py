@@ -10,6 +10,8 @@ from fleet.trees import MISSING, KeyPath, Tree, lookup, with_value
 
 @dataclass(slots=True)
 class Merge:
+    """The merged values, and what was decided for each key."""
+
     result: Tree
     written: Written = field(default_factory=dict)
     replaced: Written = field(default_factory=dict)  # the digests of what the changes overwrite
@@ -50,10 +52,10 @@ def _merge_key(
     # Hermes's own templates hold "" for what is not set.
     unset = value is MISSING or value is None or (value == "" and not last)
     if not (unset or taken or (found in last and not blocked)):
-        if not (last or want.firm):
+        if not (last or want.explicit):
             return  # the user's own value beats a default
         unchanged = wanted in last
-        if not force or (unchanged and not want.firm):
+        if not force or (unchanged and not want.explicit):
             (outcome.kept if unchanged else outcome.conflicts).append(key)
             return
     outcome.change(key, value, want.value)

@@ -10,8 +10,9 @@ from fleet import files
 from fleet.causes import Cause
 from fleet.findings import Fix, warning
 from fleet.hermes.home import Home
-from fleet.profiles.change import Change, Edit, Plan, outcome
+from fleet.profiles.change import Change, Edit
 from fleet.profiles.ownership import Ownership
+from fleet.profiles.plan import Plan
 from fleet.profiles.record import RECORD
 from fleet.profiles.snapshot import Snapshot
 from fleet.workspace import Workspace
@@ -42,27 +43,28 @@ def plan_orphans(workspace: Workspace, ownership: Ownership, prune: bool) -> lis
             fix = Fix("To stop tracking it", f"rm {files.tilde(folder / RECORD)}")
         elif prune:
             aside = _place_aside(workspace.home, name)
-            plans.append(outcome(name, "pruned", change=Change(name, "prune", aside, folder)))
-            plans[-1].report.facts["moved_to"] = str(aside)
+            plans.append(Plan.of(name, "pruned", change=Change(name, "prune", aside, folder)))
+            plans[-1].result.moved_to = str(aside)
             continue
-        plans.append(outcome(name, "orphaned", warning(Cause.ORPHANED, detail, fix)))
+        plans.append(Plan.of(name, "orphaned", warning(Cause.ORPHANED, detail, fix)))
     return plans
 
 
-def follow_moved_inventory(workspace: Workspace, ownership: Ownership, planned: set[str]) -> list[Change]:
-    """Name the inventory's new path in the records that this sync does not otherwise write."""
-    changes = []
-    for name in sorted(ownership.folders - planned):
+def follow_moved_inventory(workspace: Workspace, ownership: Ownership, plans: list[Plan]) -> list[Plan]:
+    """Name the inventory's new path in the records that `plans` do not write."""
+    covered = {plan.result.name for plan in plans if plan.change or plan.action == "unchanged"}
+    covered |= {plan.change.source.name for plan in plans if plan.change and plan.change.source}
+    following = []
+    for name in sorted(ownership.folders - covered):
         record = ownership.record_of(name)
         if record and record.inventory != workspace.identity and ownership.is_ours(record):
             snapshot = Snapshot(workspace.home.profile(name))
-            edit = Edit(
-                snapshot.content(RECORD),
-                replace(record, inventory=workspace.identity).to_bytes(),
-                files.PRIVATE,
+            moved = replace(record, inventory=workspace.identity)
+            edits = {RECORD: Edit(snapshot.content(RECORD), moved.to_bytes(), files.PRIVATE)}
+            following.append(
+                Plan.of(name, "unchanged", change=Change(name, "update", snapshot.folder, edits=edits))
             )
-            changes.append(Change(name, "update", snapshot.folder, edits={RECORD: edit}))
-    return changes
+    return following
 
 
 def _place_aside(home: Home, name: str) -> Path:

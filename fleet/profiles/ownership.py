@@ -19,6 +19,8 @@ from fleet.workspace import Workspace
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """The folder that is to be a host's profile, and what speaks against writing there."""
+
     snapshot: Snapshot
     exists: bool
     adopting: bool = False  # no record vouches for the target that the files state
@@ -26,12 +28,14 @@ class Claim:
     owner: str | None = None  # another inventory that still exists
 
 
-def birthmark(name: str) -> str:
+def made_by_fleet_comment(name: str) -> str:
     """A comment in .env, which Hermes keeps. It shows who made the profile if the record is lost."""
     return f"# Made by fleet for the host {name}. `fleet sync` keeps your edits and comments.\n"
 
 
 class Ownership:
+    """Tells this inventory's profiles from the user's own and from another inventory's."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._home = workspace.home

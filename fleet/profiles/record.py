@@ -13,6 +13,7 @@ from fleet.trees import KeyPath, canonical
 
 VERSION = 1
 RECORD = f"{LAUNCHER_FOLDER}/record.json"
+SECTIONS = ("config", "env")  # one for each part of a profile in which the user's edits are kept
 
 # The digests that count as fleet's own value for each key: one, or two while a write is under way.
 Written = dict[KeyPath, tuple[str, ...]]
@@ -29,29 +30,33 @@ def _hash(text: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Record:
+    """Whose profile this is, and which of its values are fleet's."""
+
     name: str
     inventory: str
     made: bool  # by fleet, as against adopted
-    config: Written = field(default_factory=dict)
-    env: Written = field(default_factory=dict)
+    written: dict[str, Written] = field(default_factory=dict)  # by section
+
+    @property
+    def config(self) -> Written:
+        return self.written.get("config", {})
+
+    @property
+    def env(self) -> Written:
+        return self.written.get("env", {})
 
     def to_bytes(self) -> bytes:
-        document = {
-            "version": VERSION,
-            "name": self.name,
-            "inventory": self.inventory,
-            "made": self.made,
-            "config": sorted(self.config.items()),
-            "env": sorted(self.env.items()),
-        }
-        return json.dumps(document).encode() + b"\n"
+        document = {"version": VERSION, "name": self.name, "inventory": self.inventory, "made": self.made}
+        sections = {section: sorted(self.written.get(section, {}).items()) for section in SECTIONS}
+        return json.dumps(document | sections).encode() + b"\n"
 
-    def accepting(self, other: "Record") -> "Record":
-        """A record under which a value from either counts as fleet's own."""
-        return replace(self, config=union(self.config, other.config), env=union(self.env, other.env))
+    def accepting(self, others: dict[str, Written]) -> "Record":
+        """A record under which these values also count as fleet's own."""
+        both = {name: _union(self.written.get(name, {}), others.get(name, {})) for name in SECTIONS}
+        return replace(self, written=both)
 
 
-def union(first: Written, second: Written) -> Written:
+def _union(first: Written, second: Written) -> Written:
     return {key: tuple(dict.fromkeys((*first.get(key, ()), *second.get(key, ())))) for key in first | second}
 
 
@@ -61,9 +66,10 @@ def parse_record(content: bytes | None, folder: Path) -> Record | None:
         document = json.loads(content or b"")
         if document["version"] > VERSION:
             raise FleetError(f"{folder / RECORD} was written by a newer fleet.", "Upgrade fleet.")
-        config, env = (
-            {tuple(key): tuple(digests) for key, digests in document[file]} for file in ("config", "env")
-        )
-        return Record(str(document["name"]), str(document["inventory"]), bool(document["made"]), config, env)
+        written = {
+            section: {tuple(key): tuple(digests) for key, digests in document.get(section, ())}
+            for section in SECTIONS
+        }
+        return Record(str(document["name"]), str(document["inventory"]), bool(document["made"]), written)
     except (ValueError, KeyError, TypeError):
         return None

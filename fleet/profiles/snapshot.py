@@ -19,6 +19,8 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class Snapshot:
+    """Reads and parses the files of one profile's folder."""
+
     def __init__(self, folder: Path, contents: dict[str, bytes | None] | None = None) -> None:
         """Files named in `contents` are taken from there; the rest are read once, when needed."""
         self.folder = folder
@@ -58,7 +60,7 @@ class Snapshot:
         return bom + edited(self._text(CONFIG), self.config, data, f"{self.folder}/{CONFIG}").encode()
 
 
-class Links:
+class SharedFiles:
     """Which profiles' files are one file. Writing such a file would point another profile at this host."""
 
     def __init__(self, home: Home) -> None:
@@ -73,7 +75,7 @@ class Links:
                 by_inode[status.st_dev, status.st_ino].append((f"{folder}/{file}", not name))
         self._shared = {path: users for users in by_inode.values() if len(users) > 1 for path, _ in users}
 
-    def refuse_shared(self, folder: Path) -> None:
+    def refuse(self, folder: Path) -> None:
         for file in (CONFIG, ENV):
             path = f"{folder}/{file}"
             users = self._shared.get(path, [])

@@ -17,7 +17,7 @@ from fleet.hermes.models.layers import Layered, layered
 from fleet.hermes.models.logins import has_login
 from fleet.hermes.rules import decides_target
 from fleet.hermes.secrets import may_come_unasked
-from fleet.hermes.target import TWINS, Target
+from fleet.hermes.target import ENV_NAMES, Target
 from fleet.inventory.model import Host
 from fleet.ssh.client import LAUNCHER_FOLDER
 from fleet.trees import MISSING, KeyPath, Tree, leaves, lookup, scalars
@@ -28,8 +28,10 @@ _TOOLSETS = ["terminal", "file", "web"]
 
 
 class Want(NamedTuple):
+    """The value that one key should have."""
+
     value: Any  # MISSING for a secret that was not found: whatever the profile has stays
-    firm: bool  # set by the inventory, and not by a built-in default or the default profile
+    explicit: bool  # set by the inventory, and not by a built-in default or the default profile
     secret: bool = False
 
 
@@ -46,6 +48,8 @@ class Shared:
 
 
 class Wanted:
+    """Works out each host's wanted keys from the inventory and the default profile."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._shared: dict[tuple[KeyPath, ...], Shared] = {}
@@ -64,7 +68,7 @@ class Wanted:
 
     def config(self, host: Host, target: Target) -> Wants:
         settings, shared = host.settings, self.shared(host)
-        wants: Wants = {("terminal", key): want for key, want in _terminal(host, target).items()}
+        wants: Wants = {("terminal", key): want for key, want in terminal_wants(host, target).items()}
         wants["terminal", "persistent_shell"] = Want(True, False)
         wants["platform_toolsets", "cli"] = Want(_TOOLSETS, False)
         wants["approvals", "mode"] = Want("manual", False)
@@ -80,7 +84,8 @@ class Wanted:
     ) -> tuple[Wants, list[Finding]]:
         """`config` is the profile's once merged, since the model that it really uses decides the keys."""
         wants = {
-            TWINS[key]: Want(str(want.value), want.firm) for key, want in _terminal(host, target).items()
+            ENV_NAMES[key]: Want(str(want.value), want.explicit)
+            for key, want in terminal_wants(host, target).items()
         }
         wants["HERMES_YOLO_MODE"] = Want("0", False)
         wants |= {name: Want(value, True) for name, value in host.settings.env.items()}
@@ -169,7 +174,7 @@ def setting_leaves(config: Tree) -> list[tuple[KeyPath, Any]]:
     ]
 
 
-def _terminal(host: Host, target: Target) -> dict[str, Want]:
+def terminal_wants(host: Host, target: Target) -> dict[str, Want]:
     cwd, timeout = host.settings.cwd, host.settings.timeout
     machine = {key: Want(value, True) for key, value in target.machine().items()}
     return machine | {

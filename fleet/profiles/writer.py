@@ -4,18 +4,24 @@ import contextlib
 import fcntl
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.hermes.home import CONFIG, ENV, Home
+from fleet.event import Event
+from fleet.findings import Finding, Fix
+from fleet.hermes.home import CONFIG, ENV, Home, env_lock
+from fleet.parallel import in_parallel
 from fleet.profiles.change import Change
+from fleet.profiles.plan import Plan
 from fleet.profiles.record import RECORD
-from fleet.ssh.client import LAUNCHER_FOLDER
+from fleet.progress import OnProgress, Stage, no_progress
 
 _STAGING = ".fleet-staging-"  # Hermes takes no name with a dot for a profile
 _DRAFT = ".fleet-draft"
+_WRITERS = 8  # their waits for the disk overlap
 
 
 @contextlib.contextmanager
@@ -37,7 +43,37 @@ def locked(home: Home, on_wait: Callable[[], object]) -> Iterator[None]:
         os.close(descriptor)
 
 
-def apply(home: Home, change: Change) -> None:
+def apply_plans(home: Home, plans: list[Plan], on_progress: OnProgress = no_progress) -> bool:
+    """Whether all were written. One that fails says so in its result, and the rest go on."""
+    changing = [(plan, plan.change) for plan in plans if plan.change]
+    stage = Stage(on_progress, "Writing", len(changing))
+    failed: list[Plan] = []
+
+    def write(item: tuple[Plan, Change]) -> None:
+        plan, change = item
+        if failure := _try_to_apply(home, change):
+            plan.fail(failure)
+            failed.append(plan)
+        stage.advance()
+
+    with Event() as stop:
+        in_parallel(write, changing, _WRITERS, stop)
+    return not failed
+
+
+def _try_to_apply(home: Home, change: Change) -> Finding | None:
+    try:
+        _apply(home, change)
+    except FleetError as error:
+        return Finding(Cause.CONFLICT, error.message, Fix(error.fix))
+    except OSError as error:
+        detail = f"Cannot write {files.tilde(change.folder)}: {error.strerror}."
+        fix = Fix("Free some space or check the folder's owner, then try again.")
+        return Finding(Cause.WRITE_FAILED, detail, fix)
+    return None
+
+
+def _apply(home: Home, change: Change) -> None:
     staging = home.profiles / (_STAGING + change.name)
     if change.kind == "create":
         _create(change, staging)
@@ -63,7 +99,7 @@ def apply(home: Home, change: Change) -> None:
 def _create(change: Change, staging: Path) -> None:
     try:
         os.mkdir(staging, 0o700)
-        os.mkdir(f"{staging}/{LAUNCHER_FOLDER}", 0o700)
+        _make_folders(staging, change.edits)
         for name, edit in change.edits.items():
             # After a power cut, a profile with these two empty would run commands on this machine.
             files.create(f"{staging}/{name}", edit.after or b"", edit.mode, durable=name in (CONFIG, ENV))
@@ -83,14 +119,14 @@ def _edit(change: Change) -> None:
             0, (real[RECORD] + "-interim" + _DRAFT, real[RECORD], change.interim_record, files.PRIVATE)
         )
     drafts = {real[RECORD] + "-interim" + _DRAFT, *(path + _DRAFT for path in real.values())}
-    (change.folder / LAUNCHER_FOLDER).mkdir(0o700, exist_ok=True)
     try:
+        _make_folders(change.folder, [*change.edits, RECORD])
         for draft in drafts:
             files.remove(draft)
         for draft, _, content, mode in steps:
             if content is not None:
                 files.create(draft, content, mode, durable=True)
-        with _env_lock(change.folder):
+        with env_lock(change.folder):
             for name, edit in change.edits.items():
                 if files.read_bytes(real[name]) != edit.before:
                     raise FleetError(
@@ -105,14 +141,18 @@ def _edit(change: Change) -> None:
     finally:
         for draft in drafts:
             files.remove(draft)
+        _remove_empty_folders(change)
+
+
+def _remove_empty_folders(change: Change) -> None:
+    """Those that the change left empty, or made for a file that could not be written."""
+    for name in (*change.edits, RECORD):
         with contextlib.suppress(OSError):
-            os.rmdir(change.folder / LAUNCHER_FOLDER)  # empty only after an undo
+            for folder in Path(name).parents[:-1]:
+                os.rmdir(change.folder / folder)
 
 
-@contextlib.contextmanager
-def _env_lock(folder: Path) -> Iterator[None]:
-    """Newer Hermes holds this lock while it rewrites .env."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(FileNotFoundError):
-            fcntl.flock(stack.enter_context(open(folder / ".env.lock", "rb")), fcntl.LOCK_EX)
-        yield
+def _make_folders(top: Path, names: Iterable[str]) -> None:
+    folders = {folder for name in names if "/" in name for folder in Path(name).parents[:-1]}
+    for folder in sorted(folders):
+        (top / folder).mkdir(0o700, exist_ok=True)

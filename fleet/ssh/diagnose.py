@@ -8,7 +8,7 @@ from pathlib import Path
 from fleet import files
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix
-from fleet.ssh.client import Link
+from fleet.ssh.link import Link
 
 # Of ssh's debugging, only the host's key, the key that it accepts, and where a jump forwards to.
 _LOGGED = ("verify_host_key", "input_userauth_pk_ok", "mux_master_process_stdio_fwd")
@@ -43,7 +43,7 @@ _NETWORK = (
 
 
 def timed_out(link: Link, seconds: float) -> Finding:
-    return Finding(Cause.TIMEOUT, f"{link.target} gave no answer in {seconds:g} s.", _NETWORK[-1][2])
+    return Finding(Cause.TIMEOUT, f"{link.label} gave no answer in {seconds:g} s.", _NETWORK[-1][2])
 
 
 def host_key(log: str) -> tuple[str, str] | None:
@@ -92,13 +92,13 @@ def diagnose(link: Link, log: str) -> Finding:
         where = f" -f {shlex.quote(offending[1])}" if offending else ""
         return Finding(
             Cause.HOST_KEY_CHANGED,
-            f"{link.target} shows {shown}, which is not the key on record. It may be another machine.",
+            f"{link.label} shows {shown}, which is not the key on record. It may be another machine.",
             Fix("Only if you know why it changed", f"ssh-keygen{where} -R {shlex.quote(known_name(link))}"),
         )
     if "Host key verification failed" in said:
         return Finding(
             Cause.HOST_KEY_UNKNOWN,
-            f"{link.target} shows {shown}, and your StrictHostKeyChecking accepts no new key unasked.",
+            f"{link.label} shows {shown}, and your StrictHostKeyChecking accepts no new key unasked.",
             fleet_fix("Compare the fingerprint and confirm it", "enroll"),
         )
     if re.search(r"Permission denied \(|Too many authentication failures", said):
@@ -106,7 +106,7 @@ def diagnose(link: Link, log: str) -> Finding:
     for cause, pattern, fix in _NETWORK:
         if line := next((line for line in lines if re.search(pattern, line)), None):
             line = line.replace("open failed: ", f"from {link.via.route.name}: ") if link.via else line
-            return Finding(cause, line if line.startswith("ssh:") else f"{link.target}: {line}", fix)
+            return Finding(cause, line if line.startswith("ssh:") else f"{link.label}: {line}", fix)
     if link.via and lines[-1:] and lines[-1].startswith("open failed"):
         reason = lines[-1].removeprefix("open failed: ")
         detail = f"The jump host {link.via.route.name} did not forward to {link.endpoint}: {reason}"
@@ -121,7 +121,7 @@ def diagnose(link: Link, log: str) -> Finding:
             "check",
         )
     return Finding(
-        Cause.SSH_ERROR, f"{link.target}: {'; '.join(lines[-3:]) or 'ssh failed without a word'}", fix
+        Cause.SSH_ERROR, f"{link.label}: {'; '.join(lines[-3:]) or 'ssh failed without a word'}", fix
     )
 
 
@@ -144,17 +144,17 @@ def _denied(link: Link, log: str, said: str, last: str) -> Finding:
             fleet_fix(f"Run `ssh-add {shlex.quote(locked)}`, or log in once on the terminal", "connect"),
         )
     if accepted:
-        detail = f"{link.target} accepts the key, then wants a password or a code too."
+        detail = f"{link.label} accepts the key, then wants a password or a code too."
         return Finding(Cause.AUTH_DENIED, detail, fleet_fix("Log in once on the terminal", "connect"))
     if "Too many" in said:
         fix = Fix("Set key in the inventory, so that ssh offers that key alone.")
-        return Finding(Cause.AUTH_DENIED, f"{link.target} hung up after too many wrong keys.", fix)
+        return Finding(Cause.AUTH_DENIED, f"{link.label} hung up after too many wrong keys.", fix)
     fix = fleet_fix("Check user and key in the inventory, or install your key", "enroll")
     if not any(map(os.path.exists, keys)) and not os.environ.get("SSH_AUTH_SOCK"):
         return Finding(
             Cause.KEY_MISSING, "You have no ssh key to log in with.", fleet_fix("Make one", "enroll")
         )
-    return Finding(Cause.AUTH_DENIED, f"{link.target}: {last.partition(': ')[2] or last}", fix)
+    return Finding(Cause.AUTH_DENIED, f"{link.label}: {last.partition(': ')[2] or last}", fix)
 
 
 def _is_sealed(key: str) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fleet import files
 from fleet.errors import FleetError
-from fleet.ssh.client import Link
+from fleet.ssh.link import Link
 from fleet.ssh.user_config import quoted_path
 
 

@@ -8,7 +8,9 @@ import paramiko
 
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix
-from fleet.ssh.client import Client, Link, tunnel_command
+from fleet.ssh.client import Client
+from fleet.ssh.link import Link
+from fleet.ssh.login import tunnel_command
 
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
@@ -36,7 +38,7 @@ def install_key(
             transport.start_client(timeout=timeout)
             if transport.get_remote_server_key().fingerprint != fingerprint:
                 detail = (
-                    f"{link.target} now shows another key than the one you confirmed. "
+                    f"{link.label} now shows another key than the one you confirmed. "
                     "It did not get the password."
                 )
                 return Finding(Cause.HOST_KEY_CHANGED, detail, Fix("Find out why before you try again."))
@@ -45,21 +47,19 @@ def install_key(
                 raise paramiko.BadAuthenticationType("more is needed", ["a password and a second step"])
             return _append(transport, link, public_key, timeout)
     except paramiko.BadAuthenticationType as error:
-        detail = f"{link.target} takes no password alone (it wants: {', '.join(error.allowed_types)})."
+        detail = f"{link.label} takes no password alone (it wants: {', '.join(error.allowed_types)})."
         return Finding(Cause.AUTH_DENIED, detail, _by_hand(public_key))
     except paramiko.AuthenticationException:
         fix = fleet_fix("Check the user and the password, then", "enroll")
-        return Finding(Cause.AUTH_DENIED, f"{link.target} refused the password. It was tried once.", fix)
+        return Finding(Cause.AUTH_DENIED, f"{link.label} refused the password. It was tried once.", fix)
     except (paramiko.SSHException, OSError, EOFError, ValueError) as error:
-        detail = f"The password login to {link.target} broke off: {error or type(error).__name__}"
+        detail = f"The password login to {link.label} broke off: {error or type(error).__name__}"
         return Finding(Cause.SSH_ERROR, detail, _by_hand(public_key))
 
 
 def _open(client: Client, link: Link, timeout: float) -> socket.socket | paramiko.ProxyCommand:
     settings = link.settings
-    command = (
-        tunnel_command(shlex.quote(client.command[0]), link.via.socket) if link.via else settings.proxycommand
-    )
+    command = tunnel_command(client.command[:1], link.via.socket) if link.via else settings.proxycommand
     if settings.proxyjump and not link.via:
         raise ValueError("its ProxyJump has a % token, which only ssh itself can follow")
     if not command:
@@ -79,7 +79,7 @@ def _append(transport: paramiko.Transport, link: Link, public_key: str, timeout:
         return None
     return Finding(
         Cause.SSH_ERROR,
-        f"The password worked, but the key could not be added on {link.target}: {said[-200:]}",
+        f"The password worked, but the key could not be added on {link.label}: {said[-200:]}",
         _by_hand(public_key),
     )
 

@@ -1,17 +1,20 @@
 """Ask `ssh -G` what a set of options comes to, and remember while the config files stay the same."""
 
 import contextlib
+import hashlib
 import json
 import os
 import subprocess
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from fleet import files
 from fleet.errors import FleetError
-from fleet.findings import Progress
+from fleet.event import Event
+from fleet.parallel import in_parallel
+from fleet.progress import OnProgress, Stage
 from fleet.ssh.user_config import UserConfig
 
 _CACHE_LIMIT = 50_000
@@ -19,6 +22,8 @@ _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 class Resolved(NamedTuple):
+    """The settings that fleet needs, out of all that `ssh -G` prints."""
+
     checksum: int  # of all settings
     hostname: str
     user: str
@@ -43,11 +48,19 @@ def cksum(content: bytes) -> int:
 
 
 class Resolver:
+    """Asks `ssh -G`, and keeps the answers in a file for as long as the config stays the same."""
+
     def __init__(
-        self, command: list[str], config: UserConfig, cache: Path | None, progress: Progress
+        self,
+        command: list[str],
+        config: UserConfig,
+        cache: Path,
+        prepare: Callable[[], None],
+        on_progress: OnProgress,
     ) -> None:
-        self._progress = progress
         self._command = command
+        self._prepare = prepare
+        self._on_progress = on_progress
         self._cache = None if config.volatile else cache
         program = os.stat(command[0])
         self._stamp = ascii(
@@ -55,10 +68,23 @@ class Resolver:
         )
         self._known: dict[str, Resolved] = {}
         self._rejected: dict[str, str] = {}
+        self._read_cache()
+
+    def _read_cache(self) -> None:
         with contextlib.suppress(OSError, ValueError, TypeError):
-            stamp, entries = json.loads(self._cache.read_bytes()) if self._cache else ("", {})
-            if stamp == self._stamp and len(entries) < _CACHE_LIMIT:
+            stamp, _, body = (self._cache.read_bytes() if self._cache else b"").partition(b"\n")
+            if stamp == self._seal(body) and len(entries := json.loads(body)) < _CACHE_LIMIT:
                 self._known = {key: Resolved(*entry) for key, entry in entries.items()}
+
+    def _write_cache(self) -> None:
+        if self._cache:
+            body = json.dumps(dict(self._known)).encode()
+            with contextlib.suppress(OSError):
+                files.replace(self._cache, self._seal(body) + b"\n" + body, durable=False)
+
+    def _seal(self, body: bytes) -> bytes:
+        """It differs for another config, and for a file that is damaged in any way."""
+        return hashlib.sha256(self._stamp.encode() + body).hexdigest().encode()
 
     def get(self, arguments: Sequence[str]) -> Resolved:
         key = "\0".join(arguments)
@@ -76,17 +102,16 @@ class Resolver:
         wanted = [key for key in keys if key not in self._known and key not in self._rejected]
         if not wanted:
             return
-        from concurrent.futures import ThreadPoolExecutor
+        self._prepare()
+        stage = Stage(self._on_progress, "Reading the ssh config", len(wanted))
 
-        pool = ThreadPoolExecutor(min(16, 2 * (os.cpu_count() or 1)))
-        try:
-            for done, _ in enumerate(pool.map(self._ask, wanted), 1):
-                self._progress("Reading the ssh config", done, len(wanted))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        if self._cache:
-            with contextlib.suppress(OSError):
-                files.replace(self._cache, json.dumps([self._stamp, self._known]).encode(), durable=False)
+        def ask(key: str) -> None:
+            self._ask(key)
+            stage.advance()
+
+        with Event() as stop:
+            in_parallel(ask, wanted, min(16, 2 * (os.cpu_count() or 1)), stop)
+        self._write_cache()
 
     def _ask(self, key: str) -> None:
         result = subprocess.run(

@@ -1,7 +1,7 @@
 """A route to a host, and the one function that turns it into ssh options."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fleet.ssh.user_config import quoted_path
 
@@ -13,6 +13,8 @@ _ROUTING = frozenset({"proxycommand", "hostname", "bindaddress", "bindinterface"
 
 @dataclass(frozen=True, slots=True)
 class Route:
+    """How to reach a host, as far as the inventory says. The ssh config supplies the rest."""
+
     name: str
     address: str
     user: str | None = None
@@ -20,6 +22,7 @@ class Route:
     key: str | None = None
     options: tuple[tuple[str, str], ...] = ()  # names in lower case
     via: "Route | None" = None
+    optional: bool = field(default=False, compare=False)  # the host may be asleep
 
     @property
     def hops(self) -> list["Route"]:
@@ -46,14 +49,18 @@ class Route:
             *(word for name, value in options for word in ("-o", f"{name}={value}")),
         ]
 
+    def question(self) -> list[str]:
+        """The arguments with which `ssh -G` resolves this last hop."""
+        return [*self.arguments(), "--", self.address]
+
     def _host_key_alias(self) -> str:
         """A private address is another machine behind each jump host, so the way there is in the name."""
         way = [
             (hop.address.lower(), hop.port or 22, [pair for pair in hop.options if pair[0] in _ROUTING])
             for hop in self.hops
         ]
-        return f"{self.address.lower().replace(':', '-').replace('%', '-')}.via-{digest(way, 10)}"
+        return f"{self.address.lower().replace(':', '-').replace('%', '-')}.via-{short_hash(way, 10)}"
 
 
-def digest(value: object, length: int) -> str:
+def short_hash(value: object, length: int) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:length]

@@ -34,6 +34,8 @@ _FALLBACKS = """\
 
 
 class UserConfig:
+    """The ssh config files that apply, and as much of their content as caching needs."""
+
     def __init__(self, paths: list[Path]) -> None:
         self.paths = paths
         self.files: list[Path] = []  # every file that was read, included ones too

@@ -106,8 +106,8 @@ class Bench(Lab):
 
     def sync(self, **options):
         """In this process, which is quicker. Gives each host's action."""
-        self.reports = {report.name: report for report in sync(Workspace.open(None), **options).reports}
-        return {name: report.facts["action"] for name, report in self.reports.items()}
+        self.reports = {result.name: result for result in sync(Workspace.open(None), **options).hosts}
+        return {name: result.action for name, result in self.reports.items()}
 
     def hermes(self, profile, prompt, env=None, mode=("chat", "-Q", "-q")):
         return Result(run(["hermes", "-p", profile, *mode, prompt], env, input=""))
@@ -175,6 +175,17 @@ def run(command, env=None, **options):
         start_new_session=True,
         **options,
     )
+
+
+def peak_megabytes(command, stdout):
+    """Measured from a small go-between, since a child's ru_maxrss starts at the size of its parent."""
+    between = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+    )
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": subprocess.PIPE}
+    said = subprocess.run([sys.executable, "-c", between, *command], **pipes, check=True).stderr
+    return int(said.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def eventually(condition, seconds=30):

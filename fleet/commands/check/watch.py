@@ -1,59 +1,108 @@
 """`fleet check --watch`: check each host again and again over its open connection."""
 
-import asyncio
+import contextlib
+import queue
 import re
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fleet.commands.check.hosts import check_host
-from fleet.commands.check.profiles import Profiles, ProfileState
-from fleet.findings import Report
+from fleet.commands.check.command import CheckResult, check_host
+from fleet.commands.check.local import LocalCheck
+from fleet.errors import FleetError
+from fleet.event import Event
 from fleet.inventory.model import Host
-from fleet.processes import affordable, together
-from fleet.ssh.connections import AT_ONCE, Connections
+from fleet.parallel import in_parallel
+from fleet.ssh.fan_out import visit
+from fleet.ssh.masters import LOGINS_AT_ONCE, Masters
 from fleet.workspace import Workspace, route_to
 
 INTERVAL = 2.0
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
-    report: Report
+class HostState:
+    """A host's latest check, and how long its status has stood."""
+
+    result: CheckResult
     since: float  # on the monotonic clock, when the status or its causes last changed
+    changed: bool
 
     @property
     def load(self) -> str:
-        match = re.search(r"load averages?: *(\d+[.,]\d+)", self.report.facts["uptime"] or "")
+        match = re.search(r"load averages?: *(\d+[.,]\d+)", self.result.uptime or "")
         return match[1] if match else ""
 
 
-async def watch(
-    workspace: Workspace,
-    hosts: Sequence[Host],
-    profiles: Profiles,
-    timeout: float,
-    on_sighting: Callable[[Sighting, bool], object],
-) -> None:
-    """Runs until cancelled. `on_sighting` is also told whether the host's state changed."""
-    workspace.client.prefetch(map(route_to, hosts))
-    slots = asyncio.Semaphore(affordable(AT_ONCE))
+class Watch:
+    """Follows the hosts, their profiles and the inventory. Each host keeps its own pace."""
 
-    async def follow(host: Host) -> None:
-        state, since = None, 0.0
-        while True:
-            async with slots:
-                report = await check_host(connections, host, profiles.states.get(host.name, ProfileState()))
-            now = (report.status, [finding.cause for finding in report.findings])
-            changed, state = now != state, now
-            since = time.monotonic() if changed else since
-            on_sighting(Sighting(report, since), changed)
-            await asyncio.sleep(INTERVAL)
+    def __init__(self, workspace: Workspace, hosts: Sequence[Host], timeout: float) -> None:
+        self.states: dict[str, HostState] = {}
+        self._workspace = workspace
+        self._hosts = {host.name: host for host in hosts}
+        self._masters = Masters(workspace.client, timeout, retry_after=INTERVAL / 2)
+        self._local = LocalCheck(workspace, hosts)
+        self._next_reading = time.monotonic() + INTERVAL
+        self._reading = threading.Lock()
+        self.notices = self._local.notices()
 
-    async def allow_retries() -> None:
-        while True:
-            await asyncio.sleep(INTERVAL / 2)
-            connections.forget_outcomes()
+    def run(self, on_state: Callable[[HostState], object]) -> None:
+        """Until Ctrl-C."""
+        self._workspace.client.prefetch(map(route_to, self._hosts.values()))
+        due: queue.SimpleQueue[tuple[float, str]] = queue.SimpleQueue()
+        for name in self._hosts:
+            due.put((0, name))
 
-    async with Connections(workspace.client, timeout) as connections:
-        await together([allow_retries(), *map(follow, hosts)])
+        def keep_checking(worker: int) -> None:
+            while True:
+                moment, name = due.get()
+                if stop.wait(moment - time.monotonic()):
+                    return
+                result = self._check(name, stop)
+                if not stop.is_set():
+                    on_state(self._note(result))
+                due.put((time.monotonic() + INTERVAL, name))
+
+        with Event() as stop:
+            in_parallel(keep_checking, range(min(len(self._hosts), LOGINS_AT_ONCE)), LOGINS_AT_ONCE, stop)
+
+    def _check(self, name: str, stop: Event) -> CheckResult:
+        with self._reading:
+            if time.monotonic() >= self._next_reading:
+                self._read_again()
+            host, local = self._hosts[name], self._local
+        result = CheckResult(name)
+        visit(
+            self._masters,
+            route_to(host),
+            result,
+            lambda remote, _: check_host(remote, host, local, result),
+            stop,
+        )
+        result.findings += local.findings(name)
+        return result
+
+    def _read_again(self) -> None:
+        start = time.monotonic()
+        with contextlib.suppress(FleetError):  # a file that is being edited may be broken for a while
+            workspace = Workspace.open(self._workspace.inventory.path)
+            hosts = {name: workspace.inventory.hosts.get(name, host) for name, host in self._hosts.items()}
+            self._local = LocalCheck(workspace, list(hosts.values()))
+            self._hosts, self._masters.client = hosts, workspace.client
+        # With thousands of profiles, reading them must not take up all the time.
+        self._next_reading = start + max(INTERVAL, 5 * (time.monotonic() - start))
+
+    def _note(self, result: CheckResult) -> HostState:
+        last = self.states.get(result.name)
+        if last and _summary(last.result) == _summary(result):
+            state = HostState(result, last.since, changed=False)
+        else:
+            state = HostState(result, time.monotonic(), changed=True)
+        self.states[result.name] = state
+        return state
+
+
+def _summary(result: CheckResult) -> object:
+    return result.status, [finding.cause for finding in result.findings]

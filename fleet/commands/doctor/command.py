@@ -13,74 +13,92 @@ from fleet import files
 from fleet.causes import Cause
 from fleet.commands.doctor.trial import TRANSPORTS, Trial, Verdict, attempt
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix, Progress, Report, fleet_fix, warning
+from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.hermes.home import ENV, Home, managed_folder, read_config, read_env
 from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.models.logins import has_login, has_mcp_login
 from fleet.hermes.models.providers import MINIMUM_CONTEXT
 from fleet.inventory.model import Host
-from fleet.processes import together
+from fleet.progress import OnProgress, Stage, no_progress
+from fleet.results import HostResult, Outcome
 from fleet.trees import Tree, merged, scalars, table
 
 _AT_ONCE = 16
 
 
 @dataclass(slots=True)
-class _Patient:
-    report: Report
+class DoctorResult(HostResult):
+    """The model that a profile uses, and what is wrong with its models and MCP servers."""
+
+    model: str | None = None
+
+
+@dataclass(slots=True)
+class _ProfileTrials:
+    """One profile's result so far, and the requests that will complete it."""
+
+    result: DoctorResult
     trials: list[tuple[Endpoint, Trial, str]] = field(default_factory=list)  # with the key's variable
 
 
-async def doctor(home: Home, hosts: Sequence[Host], timeout: float, progress: Progress) -> list[Report]:
+def doctor(
+    home: Home, hosts: Sequence[Host], timeout: float, on_progress: OnProgress = no_progress
+) -> Outcome[DoctorResult]:
     managed = read_config(managed_folder()), read_env(managed_folder())
     shell = dict(os.environ)
-    patients = [_examine(home, host.name, shell, *managed) for host in hosts]
-    wanted: dict[Trial, bool] = {}
-    for endpoint, trial, _ in (item for patient in patients for item in patient.trials):
-        wanted[trial] = wanted.get(trial, False) or (
-            endpoint.kind == "custom" and endpoint.context_length is None
-        )
-    slots = asyncio.Semaphore(_AT_ONCE)
-    verdicts: dict[Trial, Verdict] = {}
-
-    async def one(trial: Trial) -> None:
-        async with slots:
-            verdicts[trial] = await attempt(trial, timeout, ask_context=wanted[trial])
-        progress("Asking the models", len(verdicts), len(wanted))
-
-    progress("Asking the models", 0, len(wanted))
-    await together(map(one, wanted))
-    for patient in patients:
-        for endpoint, trial, variable in patient.trials:
+    profiles = [_examine(home, host.name, shell, *managed) for host in hosts]
+    asks_context: dict[Trial, bool] = {}
+    for endpoint, trial, _ in (item for profile in profiles for item in profile.trials):
+        unknown = endpoint.kind == "custom" and endpoint.context_length is None
+        asks_context[trial] = asks_context.get(trial, False) or unknown
+    verdicts = asyncio.run(_attempt_all(asks_context, timeout, on_progress))
+    for profile in profiles:
+        for endpoint, trial, variable in profile.trials:
             verdict = verdicts[trial]
             finding = verdict.finding or _small_context(endpoint.context_length or verdict.context_length)
             if finding and finding.cause is Cause.PROVIDER_AUTH and not finding.fix:
                 finding = replace(finding, fix=_key_fix(home, variable))
-            patient.report.findings += [_about(endpoint, finding)] if finding else []
-    return [patient.report for patient in patients]
+            if finding:
+                profile.result.findings.append(_about(endpoint, finding))
+    return Outcome([profile.result for profile in profiles])
+
+
+async def _attempt_all(
+    asks_context: dict[Trial, bool], timeout: float, on_progress: OnProgress
+) -> dict[Trial, Verdict]:
+    slots = asyncio.Semaphore(_AT_ONCE)
+    stage = Stage(on_progress, "Asking the models", len(asks_context))
+
+    async def one(trial: Trial) -> tuple[Trial, Verdict]:
+        async with slots:
+            verdict = await attempt(trial, timeout, ask_context=asks_context[trial])
+        stage.advance()
+        return trial, verdict
+
+    return dict(await asyncio.gather(*map(one, asks_context)))
 
 
 def _examine(
     home: Home, name: str, shell: dict[str, str], managed_config: Tree, managed_env: dict[str, str]
-) -> _Patient:
-    folder, patient = home.profile(name), _Patient(Report(name, [], {"model": None}))
-    findings = patient.report.findings
+) -> _ProfileTrials:
+    folder, profile = home.profile(name), _ProfileTrials(DoctorResult(name))
+    findings = profile.result.findings
     if not folder.is_dir():
         findings.append(
             Finding(
                 Cause.PROFILE_MISSING, "There is no Hermes profile for this host yet.", fleet_fix("", "sync")
             )
         )
-        return patient
+        return profile
     try:
         env = shell | read_env(folder) | managed_env
         config = expanded(merged(read_config(folder), managed_config), env)
     except FleetError as error:
         findings.append(Finding(Cause.PROFILE_DRIFT, error.message, Fix(error.fix)))
-        return patient
+        return profile
     found = endpoints(config, env)
     if found and found[0].role == "model" and found[0].model:
-        patient.report.facts["model"] = f"{found[0].model} ({found[0].provider})"
+        profile.result.model = f"{found[0].model} ({found[0].provider})"
     else:
         fix = Fix("Run `hermes model`, or set hermes.model in the inventory; then run", "fleet sync")
         findings.append(Finding(Cause.NO_MODEL, "The profile names no model, so chat will not start.", fix))
@@ -97,9 +115,9 @@ def _examine(
             findings.append(_about(endpoint, obstacle))
         else:
             source = variable or next((name for name, value in env.items() if key and value == key), "")
-            patient.trials.append((endpoint, _trial(endpoint, key.strip()), source))
+            profile.trials.append((endpoint, _trial(endpoint, key.strip()), source))
     findings += _server_findings(folder, config, env)
-    return patient
+    return profile
 
 
 def _obstacle(home: Home, folder: Path, endpoint: Endpoint, key: str) -> Finding | None:

@@ -45,6 +45,8 @@ class Trial:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """What came of a trial."""
+
     finding: Finding | None = None
     context_length: int | None = None
 

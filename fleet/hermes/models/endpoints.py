@@ -14,6 +14,8 @@ REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    """Where the requests for one model go, and with which key."""
+
     role: str  # "model" or "fallback 1"
     provider: str
     model: str

@@ -17,6 +17,8 @@ _FLAG_KEYS = ("hard_stop_enabled", "discover_models", "enabled")
 
 @dataclass(frozen=True, slots=True)
 class Layered:
+    """A host's settings for config.yaml, with all layers merged."""
+
     config: Tree  # everything
     own: Tree  # what the inventory itself sets
     moved_secrets: dict[str, str]

@@ -6,6 +6,8 @@ CHAT, MESSAGES, RESPONSES = "chat_completions", "anthropic_messages", "codex_res
 
 
 class Provider(NamedTuple):
+    """One built-in provider."""
+
     url: str = ""  # empty where Hermes works the endpoint out in a way that fleet does not follow
     keys: tuple[str, ...] = ()  # in the order Hermes tries them
     url_variable: str = ""

@@ -2,39 +2,51 @@
 
 import ipaddress
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import Report, warning
+from fleet.findings import warning
 from fleet.hermes.home import RESERVED_NAMES
 from fleet.importers.found import Harvest
 from fleet.importers.source import Candidate, candidates
-from fleet.importers.toml_text import hosts_text
 from fleet.inventory.hosts import NAME, legal_name
 from fleet.inventory.model import Address, Host, Inventory
+from fleet.results import WHEN_SET, HostResult
 from fleet.ssh.client import Client
 from fleet.ssh.resolver import Unresolvable
-from fleet.trees import Tree
+from fleet.trees import Tree, canonical, merged
 from fleet.workspace import route_to
 
 
-class Draft:
-    def __init__(self, text: str, parse: Callable[[str], Inventory], client: Client) -> None:
-        self._text, self._parse, self._client = text, parse, client
-        self._present = parse(text).hosts
+@dataclass(slots=True)
+class ImportResult(HostResult):
+    """What became of one host of the source."""
+
+    action: Literal["added", "unchanged", "skipped"] = "added"
+    address: str | None = field(default=None, metadata=WHEN_SET)
+
+
+class NewHosts:
+    """Names the found hosts, and makes sure that they and the inventory's own hosts keep their routes."""
+
+    def __init__(self, document: Tree, load: Callable[[Tree], Inventory], client: Client) -> None:
+        self._document, self._load, self._client = document, load, client
+        self._present = load(document).hosts
         self._alone: dict[str, Host] = {}  # each new host without this inventory's defaults
         self._names: dict[str, str] = {}  # what each candidate is called in the inventory
-        self.reports: list[Report] = []
+        self.results: list[ImportResult] = []
 
     def _skip(self, label: str, reason: str) -> None:
-        self.reports.append(Report(label, [warning(Cause.SKIPPED, reason)], {"action": "skipped"}))
+        self.results.append(ImportResult(label, [warning(Cause.SKIPPED, reason)], "skipped"))
 
     def new_tables(self, harvest: Harvest) -> dict[str, Tree]:
         for skipped in harvest.skipped:
             self._skip(*skipped)
-        found = candidates(harvest, self._parse, self._client.config, self._skip)
+        found = candidates(harvest, self._load, self._client.config, self._skip)
         everyone = [*self._present.values(), *(candidate.host for candidate in found)]
         self._client.prefetch(map(route_to, everyone))
         known = {self._account(host): name for name, host in self._present.items()}
@@ -61,9 +73,9 @@ class Draft:
                     and (name not in words or name == host.address.lower())
                 )
                 self._alone[name], added[host.name] = host, candidate.table_with(self._names)
-                self.reports.append(Report(name, [], {"action": "added", "address": host.address}))
+                self.results.append(ImportResult(name, address=host.address))
             elif name == label or (name in self._present and name not in seen and name not in labels):
-                self.reports.append(Report(name, [], {"action": "unchanged"}))
+                self.results.append(ImportResult(name, action="unchanged"))
             else:
                 self._skip(candidate.label, f"the same machine and account as {name}")
             self._names[host.name] = name
@@ -90,7 +102,8 @@ class Draft:
         """Where the inventory's defaults or groups would send a new host elsewhere, state its own values."""
         if not tables:
             return
-        layered = self._parse(self._text + "\n" + hosts_text(tables)).hosts
+        section = next((key for key in self._document if key.strip().lower() == "hosts"), "hosts")
+        layered = self._load(merged(self._document, {section: tables})).hosts
         for name, table in tables.items():
             host, alone = layered[name], self._alone[name]
             if (host.user, host.port, host.settings.key) != (alone.user, alone.port, alone.settings.key):
@@ -104,9 +117,9 @@ class Draft:
             ):
                 table["jump"] = False
 
-    def refuse_redirects(self, addition: str) -> None:
+    def refuse_redirects(self, document: Tree) -> None:
         """The last word: every host, old or new, leads where it did before."""
-        for name, host in self._parse(f"{self._text}\n{addition}").hosts.items():
+        for name, host in self._load(document).hosts.items():
             meant = self._present.get(name) or self._alone[name]
             if route_to(host) != replace(route_to(meant), name=name) and self._account(host) != self._account(
                 meant
@@ -133,3 +146,18 @@ def _names_for(label: str) -> Iterator[str]:
     numbered = (f"{whole[:58]}-{number}" for number in itertools.count(2))
     names = itertools.chain(choices, numbered)
     return (name for name in names if NAME.fullmatch(name) and name not in RESERVED_NAMES)
+
+
+def move_to_defaults(tables: list[Tree]) -> Tree:
+    """Move to [defaults] what most hosts share. Only keys that all set, so that none gains a value."""
+    defaults = {}
+    for key in ("user", "port", "key", "ssh"):
+        if len(tables) < 2 or not all(key in table for table in tables):
+            continue
+        common, count = Counter(canonical(table[key]) for table in tables).most_common(1)[0]
+        # Tables merge, so a host could not shed an ssh option again.
+        if count == len(tables) or (key != "ssh" and 2 * count > len(tables)):
+            for table in tables:
+                if canonical(table[key]) == common:
+                    defaults[key] = table.pop(key)
+    return defaults

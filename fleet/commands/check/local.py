@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from fleet import files
 from fleet.causes import Cause
@@ -13,27 +13,36 @@ from fleet.hermes.home import managed_folder, read_config, read_env
 from fleet.hermes.probe import local_findings
 from fleet.hermes.target import MACHINE_KEYS, Target, stated
 from fleet.inventory.model import Host
-from fleet.profiles.change import Plan
-from fleet.profiles.profile_plan import Planner
+from fleet.profiles.plan import Plan
+from fleet.profiles.planner import Planner
 from fleet.ssh.client import find_program
 from fleet.ssh.resolver import Unresolvable
 from fleet.workspace import Workspace
 
 
-@dataclass(slots=True)
-class ProfileState:
-    findings: list[Finding] = field(default_factory=list)
-    directories: list[str] = field(default_factory=list)  # each cwd that some version of Hermes would use
+class LocalCheck:
+    """What can be known of each host's profile without a login."""
 
-
-class Profiles:
     def __init__(self, workspace: Workspace, hosts: Sequence[Host]) -> None:
         self._workspace = workspace
-        self._planner = Planner(workspace)
         self._managed_env = read_env(managed_folder())
         self._managed = stated(read_config(managed_folder()), self._managed_env)
         self._hosts = [host for host in hosts if host.settings.profile]
-        self.states = {host.name: self._state(host, target) for host, target in self._targets()}
+        self._plans: dict[str, Plan] = {}
+        self._findings: dict[str, list[Finding]] = {}
+        planner = Planner(workspace)
+        for host, target in self._targets():
+            plan = self._plans[host.name] = planner.plan(host, target)
+            found = _drift(plan) + self._overruled(target) + local_findings(self.directories(host))
+            self._findings[host.name] = found
+
+    def findings(self, name: str) -> list[Finding]:
+        return self._findings.get(name, [])
+
+    def directories(self, host: Host) -> list[str]:
+        """Each cwd that some version of Hermes would use."""
+        plan = self._plans.get(host.name)
+        return self._managed["cwd"] or (plan and plan.directories) or [host.settings.cwd or "~"]
 
     def _targets(self) -> list[tuple[Host, Target]]:
         try:
@@ -47,11 +56,6 @@ class Profiles:
             return self._workspace.targets([host])[0]
         except FleetError:
             return None
-
-    def _state(self, host: Host, target: Target) -> ProfileState:
-        plan = self._planner.plan(host, target)
-        directories = self._managed["cwd"] or plan.directories or [host.settings.cwd or "~"]
-        return ProfileState(_drift(plan) + self._overruled(target) + local_findings(directories), directories)
 
     def _overruled(self, target: Target) -> list[Finding]:
         wanted = target.machine()
@@ -80,7 +84,7 @@ class Profiles:
             notices.append(
                 "scp is not on PATH, and Hermes refuses to start without it. Install the OpenSSH client."
             )
-        return notices + no_model_notice(self._planner.without_model)
+        return notices + no_model_notice(self._plans.values())
 
 
 def _drift(plan: Plan) -> list[Finding]:
@@ -90,7 +94,7 @@ def _drift(plan: Plan) -> list[Finding]:
     if plan.action == "conflict":
         return [
             replace(found, cause=Cause.PROFILE_DRIFT)
-            for found in plan.report.findings
+            for found in plan.result.findings
             if found.severity == "fail"
         ]
     if plan.action == "updated":
@@ -98,7 +102,7 @@ def _drift(plan: Plan) -> list[Finding]:
             return [
                 Finding(Cause.PROFILE_MISSING, f"The profile is still called {plan.change.source.name}.", fix)
             ]
-        names = [f"{row['file']} {row['key']}".strip() for row in plan.report.facts["changes"]]
+        names = [difference.place for difference in plan.result.changes or ()]
         listed = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
         return [Finding(Cause.PROFILE_DRIFT, f"The profile differs from the inventory: {listed}.", fix)]
     return []

@@ -1,0 +1,60 @@
+"""End a command: its JSON or its notices, and its exit code."""
+
+import dataclasses
+import json
+import sys
+from typing import Any, NoReturn
+
+import typer
+
+from fleet.cli.output import note
+from fleet.commands.capture import Capture
+from fleet.findings import Finding
+from fleet.results import WHEN_SET, HostResult, Outcome
+
+
+def finish(outcome: Outcome[Any], as_json: bool, exit_code: int | None = None) -> NoReturn:
+    """The text for people, if that was wanted, is already printed."""
+    if as_json:
+        _print_json(outcome)
+    else:
+        for notice in outcome.notices:
+            note(f"Note: {notice}")
+    sys.stdout.flush()
+    raise typer.Exit(exit_code or int(any(result.status == "fail" for result in outcome.hosts)))
+
+
+def _print_json(outcome: Outcome[Any]) -> None:
+    sys.stdout.write('{"hosts": [')
+    for index, result in enumerate(outcome.hosts):
+        sys.stdout.write(",\n" if index else "\n")
+        _print_result(result)
+    sys.stdout.write(f'\n], "notices": {json.dumps(outcome.notices)}}}\n')
+
+
+def _print_result(result: HostResult) -> None:
+    findings = [_as_json(finding, result.name) for finding in result.findings]
+    record: dict[str, Any] = {"name": result.name, "status": result.status, "findings": findings}
+    captures = {}
+    for field in dataclasses.fields(result):
+        value = getattr(result, field.name)
+        if isinstance(value, Capture):
+            captures[field.name] = value
+        elif value is not None or field.metadata != WHEN_SET:
+            record.setdefault(field.name, value)
+    sys.stdout.write(json.dumps(record, default=dataclasses.asdict).removesuffix("}"))
+    for name, capture in captures.items():  # piece by piece: one can hold 64 MB
+        sys.stdout.write(f', "{name}": "')
+        sys.stdout.writelines(json.dumps(text)[1:-1] for text in capture.texts())
+        sys.stdout.write('"')
+    sys.stdout.write("}")
+
+
+def _as_json(finding: Finding, host: str) -> dict[str, str | None]:
+    return {
+        "cause": finding.cause,
+        "severity": finding.severity,
+        "detail": finding.detail,
+        "fix": finding.fix.text_for(host),
+        "command": finding.fix.command_for(host) or None,
+    }

@@ -1,0 +1,24 @@
+"""`fleet list`."""
+
+from fleet.cli.finish import finish
+from fleet.cli.options import InventoryPath, Json, Selectors, open_workspace
+from fleet.cli.tables import print_table
+from fleet.commands.list_hosts import list_hosts as run_list
+
+
+def list_hosts(selectors: Selectors = None, inventory: InventoryPath = None, as_json: Json = False) -> None:
+    """Show the hosts, as resolved.
+
+    \b
+    Examples:
+      fleet list
+      fleet list @k3s '!pi2' --json
+    """
+    outcome = run_list(*open_workspace(inventory, selectors))
+    if not as_json:
+        rows = [
+            (host.name, host.address, host.user, str(host.port), host.jump or "", ",".join(host.groups))
+            for host in outcome.hosts
+        ]
+        print_table(("HOST", "ADDRESS", "USER", "PORT", "JUMP", "GROUPS"), rows)
+    finish(outcome, as_json)

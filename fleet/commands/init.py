@@ -1,0 +1,33 @@
+"""`fleet init`: start an inventory."""
+
+import os
+from pathlib import Path
+
+from fleet.commands.import_hosts import ImportOutcome, add_hosts
+from fleet.errors import FleetError
+from fleet.hermes.home import Home
+from fleet.importers.found import Found, Harvest
+from fleet.inventory.address import parse_address
+from fleet.inventory.edit import InventoryFile
+from fleet.workspace import client_for
+
+
+def init(path: Path, addresses: list[str]) -> ImportOutcome:
+    if os.path.lexists(path):
+        raise FleetError(f"{path} already exists.", "Edit it, or add hosts with `fleet import`.")
+    file = InventoryFile(path)
+    if not addresses:
+        file.add_examples()
+        file.save()
+        return ImportOutcome([])
+    home = Home.of_user()
+    return add_hosts(file, Harvest(list(map(_found, addresses)), hoist=True), home, client_for(home))
+
+
+def _found(text: str) -> Found:
+    try:
+        address = parse_address(text)
+    except ValueError as error:
+        raise FleetError(f"Cannot add that host: {error.args[0]}.", error.args[1]) from None
+    table = {"address": address.host, "user": address.user, "port": address.port}
+    return Found(address.host, {key: value for key, value in table.items() if value})

@@ -1,0 +1,68 @@
+"""Change the inventory's file, and keep its comments and layout."""
+
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import Table
+
+from fleet import files
+from fleet.trees import Tree, leaves
+
+_HEADER = """\
+# Your hosts. Each gets a Hermes profile of the same name: run `fleet sync`, then `fleet check`.
+# What you leave out comes from your ssh config. `fleet schema` lists every key.
+"""
+_STARTER = """
+[defaults]
+# user = "hermes"
+# key = "~/.ssh/id_ed25519"
+
+# [hosts.nas]
+# address = "nas.home.arpa"
+# notes = "What the agent should know about this host."
+"""
+
+
+class InventoryFile:
+    """The text of an inventory, which need not exist yet. Nothing is written until `save`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        content = files.read_bytes(path)
+        self.exists = content is not None
+        self.text = _HEADER if content is None else files.decode(content, path)
+        self._encoding = "utf-8-sig" if (content or b"").startswith(b"\xef\xbb\xbf") else "utf-8"
+        self._newline = "\r\n" if "\r\n" in self.text else "\n"
+
+    def add_examples(self) -> None:
+        self._append(_STARTER)
+
+    def add_hosts(self, hosts: dict[str, Tree], defaults: Tree | None = None) -> str:
+        """New tables go at the end, so that no other byte moves. Gives the text that was added."""
+        sections = [_section(("defaults",), defaults)] if defaults else []
+        sections += [_section(("hosts", name), table) for name, table in hosts.items()]
+        addition = "".join(sections)
+        self._append(addition)
+        return addition
+
+    def save(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        mode = self.path.stat().st_mode & 0o777 if self.exists else 0o644
+        files.replace(self.path, self.text.encode(self._encoding), mode)
+
+    def _append(self, addition: str) -> None:
+        if self.text and not self.text.endswith("\n"):
+            self.text += self._newline
+        self.text += addition.replace("\n", self._newline)
+
+
+def _section(header: tuple[str, ...], values: Tree) -> str:
+    """One table as a person would write it: a header, then a line for each value."""
+    table: Table = tomlkit.table()
+    for path, value in leaves(values):
+        table.append(tomlkit.key(path if len(path) > 1 else path[0]), value)
+    nested: Any = table
+    for name in reversed(header):
+        nested = {name: nested}
+    return "\n" + tomlkit.dumps(nested)

@@ -1,0 +1,41 @@
+"""A command for a host, as a value. The launcher loads this module, so it does without dataclasses."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Literal
+
+    # login   the account's own login shell, as with ssh
+    # bash    bash, whatever the login shell is
+    # bash -l the same, after bash's profile files
+    # sh      any POSIX shell, for hosts without bash
+    # plain   the login shell with no frame, for questions that do no harm if they are asked twice
+    Shell = Literal["login", "bash", "bash -l", "sh", "plain"]
+
+
+class Sudo:
+    """Run as root. `password` is called only if the host asks for one, and may give None."""
+
+    def __init__(self, password: Callable[[], str | None] = lambda: None) -> None:
+        self.password = password
+
+
+class Command:
+    """What to run, with its input, its rights and the seconds that it may take."""
+
+    def __init__(
+        self,
+        text: str,
+        *,
+        shell: Shell = "login",
+        stdin: bytes | int = b"",
+        sudo: Sudo | None = None,
+        deadline: float | None = None,
+    ) -> None:
+        self.text = text
+        self.shell = shell
+        self.stdin = stdin  # or a descriptor, which is read only once the command has started
+        self.sudo = sudo
+        self.deadline = deadline

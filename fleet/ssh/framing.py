@@ -1,0 +1,142 @@
+"""Wrap a command so that it arrives unchanged, and so that its output can be told from all other text.
+
+A framed command waits for one line on stdin, which fleet sends only over a session that has opened. So a
+request that got no answer can be given up without the command ever running. It then prints a random mark on
+both streams, and its process group. What comes before the mark is from the shell's start-up files.
+"""
+
+from __future__ import annotations
+
+import os
+
+from fleet.ssh.command import Command
+
+NO_PROFILE = "FLEET_NO_PROFILE"  # exported where bash's profile files never hand control back
+
+_POSIX_SHELLS = ("bash", "zsh", "sh", "dash", "ash", "ksh")
+_ARGUMENT_LIMIT = 120_000  # Linux takes 128 KB in one argument
+_NOISE_KEPT = 65536
+
+# These lines have no backslash, "!" or newline, so that fish, tcsh and nushell all pass them on.
+_READ_SCRIPT = """'IFS= read -r fleet_script && eval "$fleet_script"'"""
+_START_BASH = f"exec bash --norc -c {_READ_SCRIPT}"
+_START_SH = f"exec sh -c {_READ_SCRIPT}"
+ASK_FOR_SHELL = "sh -c 'echo login-shell=$SHELL'"
+
+_ESCAPES = {byte: f"\\{byte:03o}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "'\\%"}
+
+
+class Frame:
+    """One command as it is sent: a line for the login shell, and the first bytes of its stdin."""
+
+    def __init__(self, command: Command, login_shell: str | None = None) -> None:
+        """A command for the login shell needs that shell's name, or None where the host has no sh."""
+        self._random = os.urandom(12).hex()
+        self.stdout_mark = f"{self._random}-out ".encode()
+        self.stderr_mark = f"{self._random}-err".encode()
+        self.password_prompt = f"{self._random}-password".encode()
+        # Under eval, a syntax error comes after the marks. With the space, no text passes for an option.
+        run = f"eval {quote(' ' + command.text)}"
+        if command.sudo:
+            self.line, self.opening = _START_SH, _sh_line(self._as_root(run, command))
+        elif command.shell == "sh":
+            self.line, self.opening = _START_SH, _sh_line(f"{self._marks('$$')}; {run}")
+        elif command.shell == "bash":
+            self.line, self.opening = _START_BASH, _bash_line(f"{self._marks('$$')}; {run}")
+        elif command.shell == "bash -l":
+            self.line, self.opening = _START_BASH, _bash_line(self._after_profile(run))
+        elif command.shell == "plain" or login_shell is None:
+            self.line, self.opening = command.text, b""
+        elif login_shell in _POSIX_SHELLS and len(os.fsencode(run)) < _ARGUMENT_LIMIT:
+            self.line, self.opening = f"read -r fleet_start || exit; {self._marks('$$')}; {run}", b"\n"
+        else:
+            start = f"sh -c 'read fleet_start || kill -9 $PPID; {self._marks('$PPID')}'"
+            self.line, self.opening = f"{start}; {command.text}", b"\n"
+
+    @property
+    def is_marked(self) -> bool:
+        return bool(self.opening)
+
+    def _marks(self, group: str) -> str:
+        """The quotes keep a shell that traces or quotes this line from printing the mark itself."""
+        return f'echo {self._random}""-err >&2; echo {self._random}""-out {group}'
+
+    def _after_profile(self, run: str) -> str:
+        """A profile may end in `exec fish`.
+
+        It never sees the command's input, and the command runs without it.
+        """
+        script = f"{self._marks('$fleet_group')}; unset fleet_group; {run}"
+        inside = f"kill -USR1 $fleet_group; exec <&9 9<&-; {script}"
+        return (
+            "export fleet_group=$$; trap fleet_started=1 USR1\n"
+            f'"$BASH" -l -c {quote(inside)} bash 9<&0 </dev/null\n'
+            'fleet_code=$?; [ -z "${fleet_started-}" ] || exit $fleet_code\n'
+            f"export {NO_PROFILE}=1; {script}"
+        )
+
+    def _as_root(self, run: str, command: Command) -> str:
+        shell = "sh" if command.shell == "sh" else '"$(command -v bash || echo sh)"'
+        # The group is this shell's, so its number is filled in here and not by root's shell.
+        inside = f"{quote(self._marks(''))}$${quote('; ' + run)}"
+        return (
+            f"set -- {shell} -c {inside}\n"
+            '[ "$(id -u)" = 0 ] && exec "$@"\n'
+            'doas -n true </dev/null 2>/dev/null && exec doas -n "$@"\n'
+            f'exec sudo -H -S -p {self._random}""-password -- "$@"'
+        )
+
+
+class MarkedStream:
+    """One output stream of a framed command. It holds back all text up to the end of the mark's line."""
+
+    def __init__(self, mark: bytes | None) -> None:
+        self._mark = mark
+        self.noise = b""  # the end of what came before the mark
+        self.after_mark = b""  # the rest of the mark's line
+
+    @property
+    def has_begun(self) -> bool:
+        return self._mark is None
+
+    def own_part(self, chunk: bytes) -> bytes:
+        """The part of `chunk` that the command itself wrote."""
+        if self._mark is None:
+            return chunk
+        seen = self.noise + chunk
+        before, _, rest = seen.partition(self._mark)
+        line, newline, own = rest.partition(b"\n")
+        if not newline:
+            self.noise = seen[-_NOISE_KEPT:]
+            return b""
+        self.noise, self.after_mark, self._mark = before, line, None
+        return own
+
+
+def end_group(group: int, command: Command) -> Command:
+    """The command that ends another one's processes: TERM, and KILL for what is left after a second."""
+    script = (
+        f"target=-{group}; kill -0 $target || target={group}; kill -TERM $target\n"
+        "for n in 1 2 3 4 5 6 7 8 9 10; do kill -0 $target || exit 0; sleep 0.1 || sleep 1; done\n"
+        "kill -KILL $target; exit 0"
+    )
+    return Command(script, shell="sh", sudo=command.sudo, deadline=12)
+
+
+def quote(text: str) -> str:
+    """As shlex.quote, which is slow to import."""
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def _escaped(script: str) -> str:
+    """In printable ASCII, since `read` mangles other bytes in some versions and locales."""
+    return os.fsencode(script).decode("latin-1").translate(_ESCAPES)
+
+
+def _bash_line(script: str) -> bytes:
+    # At a lower SHLVL, each bash that the command starts would take itself for sshd's and read .bashrc.
+    return f"unset fleet_script; SHLVL=2; eval $'{_escaped(script)}'\n".encode()
+
+
+def _sh_line(script: str) -> bytes:
+    return f"""unset fleet_script; eval "$(printf '{_escaped(script)}')"\n""".encode()

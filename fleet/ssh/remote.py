@@ -1,0 +1,132 @@
+"""Run commands on one host, logging in whenever its master has gone, and never running one twice."""
+
+import fnmatch
+import os
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fleet import files
+from fleet.causes import Cause
+from fleet.event import Event
+from fleet.findings import Finding
+from fleet.ssh.command import Command
+from fleet.ssh.endings import not_started, unfinished
+from fleet.ssh.framing import ASK_FOR_SHELL, end_group
+from fleet.ssh.link import Link
+from fleet.ssh.login import Login
+from fleet.ssh.masters import Masters, master_identity
+from fleet.ssh.session import Session
+from fleet.ssh.sockets import SHELL
+
+if TYPE_CHECKING:
+    from fleet.ssh.session import Kind
+
+Sink = Callable[[bytes], object]
+
+_KEPT = 65536  # bytes of a stream that goes to no sink
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """How a command went. It has an exit code or a failure, and never both."""
+
+    login: Login
+    failure: Finding | None = None
+    exit_code: int | None = None
+    seconds: float | None = None
+    stdout: bytes = b""  # the start of a stream that went to no sink
+    stderr: bytes = b""
+
+
+class Remote:
+    """One host, for one thread. Setting `stop` ends what it is doing, on the host too."""
+
+    def __init__(self, masters: Masters, link: Link, stop: Event) -> None:
+        self.masters = masters
+        self.link = link
+        self.stop = stop
+
+    def connect(self) -> Login:
+        """Make sure of a master, without running anything."""
+        login = self.masters.ensure(self.link, self.stop)
+        return replace(login, failure=self._excused(login.failure))
+
+    def run(self, command: Command, stdout: Sink | None = None, stderr: Sink | None = None) -> Execution:
+        if command.shell != "login" or command.sudo:
+            return self._run(command, None, stdout, stderr)
+        if known := files.read_bytes(self.link.socket + SHELL):
+            return self._run(command, known.decode(errors="replace"), stdout, stderr)
+        # A router's command line may run half of a frame, so ask first what reads the command.
+        answer = self._run(Command(ASK_FOR_SHELL, shell="plain", deadline=command.deadline), None, None, None)
+        if answer.failure and answer.failure.cause is not Cause.COMMAND_FAILED:
+            return answer
+        shell = None
+        if found := re.search(rb"login-shell=(?:\S*/)?([\w.-]*)\r?\n", answer.stdout):
+            shell = found[1].decode() or "unknown"
+            files.replace(Path(self.link.socket + SHELL), shell.encode(), durable=False)
+        execution = self._run(command, shell, stdout, stderr)
+        return replace(execution, login=answer.login) if execution.login.seconds is None else execution
+
+    def _run(
+        self, command: Command, shell: str | None, stdout: Sink | None, stderr: Sink | None
+    ) -> Execution:
+        kept = bytearray(), bytearray()
+        sinks = stdout or _keeper(kept[0]), stderr or _keeper(kept[1])
+        seen, login = master_identity(self.link), self.masters.reusable(self.link)
+        has_logged_in = False
+        while True:
+            if login:
+                session, start = Session(command, *sinks, shell), time.monotonic()
+                variables = _sent_variables(tuple(self.link.settings.sendenv))
+                kind = session.run(self.link.socket, self.stop, self.masters.patience(login), variables)
+                if has_logged_in or not _calls_for_a_login(kind, login, command):
+                    break
+            login = self.masters.renew(self.link, seen, self.stop)
+            if login.failure:
+                return Execution(login, self._excused(login.failure))
+            seen, has_logged_in = master_identity(self.link), login.seconds is not None
+        seconds = time.monotonic() - start
+        failure = self.conclude(command, session, kind)
+        if kind == "exited" and not session.has_started and not failure:
+            for sink, noise in zip(sinks, session.noise, strict=True):
+                sink(noise)  # the shell's own complaint, such as a syntax error
+        exit_code = None if failure else session.exit_code
+        return Execution(login, failure, exit_code, seconds, bytes(kept[0]), bytes(kept[1]))
+
+    def conclude(self, command: Command, session: Session, kind: "Kind") -> Finding | None:
+        """Why the session gives no exit code, if it does not. A command that was given up is ended."""
+        if kind == "exited":
+            self.masters.worked(self.link)
+            return None if session.has_started else not_started(self.link, command, session)
+        if session.may_still_run and session.group:
+            # Its own master had no room for the session that ends it.
+            with Event() as never:
+                ending = Remote(self.masters, self.link, never).run(end_group(session.group, command))
+            session.may_still_run = ending.exit_code != 0
+        return unfinished(self.link, command, session, kind)
+
+    def _excused(self, failure: Finding | None) -> Finding | None:
+        return failure and failure.excused(self.link.route.optional)
+
+
+def _calls_for_a_login(kind: "Kind", login: Login, command: Command) -> bool:
+    """Only where the command has not run, or may run twice. A held master is not given up for being full."""
+    if kind == "refused":
+        return not login.held
+    return kind in ("absent", "silent") or (kind == "stalled" and command.shell == "plain")
+
+
+def _keeper(buffer: bytearray) -> Sink:
+    return lambda chunk: buffer.extend(chunk[: _KEPT - len(buffer)])
+
+
+@cache
+def _sent_variables(patterns: tuple[str, ...]) -> list[str]:
+    """What SendEnv makes ssh pass along."""
+    names = (name for pattern in patterns for name in fnmatch.filter(os.environ, pattern))
+    return [f"{name}={os.environ[name]}" for name in names]
