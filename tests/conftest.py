@@ -8,6 +8,9 @@ from tests.support.bench import Bench
 from tests.support.containers import Containers
 from tests.support.model import Model
 
+# The tests start fleet a thousand times, and compiling it each time would triple their length.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
