@@ -27,6 +27,8 @@ PLAIN_PROBE = (
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """What a probe printed."""
+
     exit_code: int | None
     stdout: str
     stderr: str

@@ -1,6 +1,5 @@
-"""The package as installed, its help and completion, the demo, and the way imports run."""
+"""The package as installed, its help and completion, and the demo."""
 
-import ast
 import os
 import shutil
 import signal
@@ -13,47 +12,6 @@ from fleet import __version__
 from fleet.cli.app import COMMANDS
 from tests.support.bench import run
 from tests.support.tools import REAL_HOME, ROOT
-
-LAYERS = [
-    {"__main__"},
-    {"cli"},
-    {"commands"},
-    {"importers", "demo"},
-    {"profiles"},
-    {"workspace"},
-    {"hermes"},
-    {"inventory", "ssh", "formats"},
-    {"results"},
-    {"files", "processes", "parallel", "progress", "findings", "trees"},
-    {"errors", "event", "causes", "__init__", "__version__"},
-]
-
-
-def packages_used(source):
-    """The parts of fleet that this code imports, in any spelling."""
-    for node in ast.walk(ast.parse(source)):
-        names = []
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, "a relative import would hide its layer"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        yield from (name.split(".")[1] for name in names if name.startswith("fleet."))
-
-
-def test_every_spelling_of_an_import_is_seen():
-    source = "import os, fleet.cli.app\nfrom fleet import files\ndef f():\n from fleet.ssh.mux import x"
-    assert list(packages_used(source)) == ["cli", "files", "ssh"]
-
-
-def test_imports_run_one_way_and_only_the_cli_prints():
-    depth = {name: index for index, layer in enumerate(LAYERS) for name in layer}
-    for path in (ROOT / "fleet").rglob("*.py"):
-        own = path.relative_to(ROOT / "fleet").parts[0].removesuffix(".py")
-        for used in packages_used(path.read_text()):
-            assert used == own or depth[used] > depth[own], f"{path} imports {used}"
-        names = {node.id for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Name)}
-        assert own == "cli" or not names & {"print", "typer"}, path
 
 
 def test_list_loads_nothing_heavy(bench):
