@@ -1,9 +1,11 @@
 """Real sshd containers, built from docker/."""
 
 import contextlib
+import hashlib
 import os
 import subprocess
 from functools import cache
+from pathlib import Path
 
 from tests.support import tools
 from tests.support.bench import eventually
@@ -12,6 +14,13 @@ os.environ.setdefault(
     "TESTCONTAINERS_RYUK_DISABLED", "true"
 )  # its image may be out of reach; close() cleans up
 os.environ.setdefault("DOCKER_CONFIG", f"{tools.REAL_HOME}/.docker")  # tests get another HOME
+
+
+def _image(target):
+    """Tagged by content, so that two checkouts can test side by side."""
+    sources = sorted(path for path in (tools.ROOT / "docker").iterdir() if path.is_file())
+    content = tools.BASE_IMAGE.encode() + b"".join(map(Path.read_bytes, sources))
+    return f"fleet-test-{target}:{hashlib.sha256(content).hexdigest()[:12]}"
 
 
 @cache
@@ -28,11 +37,13 @@ def _build():
     ):
         return f"{tools.BASE_IMAGE} cannot be pulled; FLEET_TEST_BASE_IMAGE names another base image"
     for target in ("sshd", "faults"):
+        if not subprocess.run(["docker", "image", "inspect", _image(target)], capture_output=True).returncode:
+            continue
         options = [
             "--target",
             target,
             "--tag",
-            f"fleet-test-{target}",
+            _image(target),
             "--build-arg",
             f"BASE_IMAGE={tools.BASE_IMAGE}",
         ]
@@ -88,7 +99,7 @@ class Containers:
     def start(self, hostname, target="sshd", key=True, password="", **options):
         from testcontainers.core.container import DockerContainer
 
-        container = DockerContainer(f"fleet-test-{target}").with_kwargs(
+        container = DockerContainer(_image(target)).with_kwargs(
             hostname=hostname, init=True, **options
         )
         container.with_env("AUTHORIZED_KEY", self._bench.public_key.strip() if key else "").with_env(
