@@ -12,7 +12,7 @@ COPY entrypoint.sh /usr/local/bin/entrypoint
 EXPOSE 22
 ENTRYPOINT ["/bin/sh", "/usr/local/bin/entrypoint"]
 
-# One account for each fault that `fleet check` names, and Dropbear on port 2222.
+# An account for each awkward shell and each fault, and Dropbear on port 2222.
 FROM sshd AS faults
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \

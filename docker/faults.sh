@@ -1,5 +1,5 @@
 #!/bin/sh
-# Accounts on which plain ssh works and Hermes does not, and some that only look broken.
+# Accounts that would trip Hermes over plain ssh, and some that are really broken.
 set -eu
 account() {
     useradd --create-home --password '*' --shell "${2:-/bin/bash}" "$1"
@@ -9,6 +9,11 @@ account noisy && sed -i '1i echo "Welcome back"' /home/noisy/.bashrc
 account grumpy && sed -i '1i echo "nvm: command not found" >&2' /home/grumpy/.bashrc
 account fishy /usr/bin/fish
 account tcshy /usr/bin/tcsh
+account zshy /usr/bin/zsh && echo 'echo "Hello from zsh"' >/home/zshy/.zshenv
+account nushy /opt/nushell/bin/nu # a test mounts that folder
+account aliased && printf '%s\n' "alias cat='cat -n' hi='echo hello'" 'mv() { :; }' >/home/aliased/.bash_profile
+account execfish && echo 'exec fish' >/home/execfish/.bash_profile
+account bsd
 account nologin /usr/sbin/nologin
 account nobash /bin/sh
 account busybox
@@ -27,12 +32,15 @@ account doer && echo 'permit nopass doer' >/etc/doas.conf
 
 mkdir /opt/busybox
 busybox --install -s /opt/busybox
+mkdir /opt/bsd && ln -s /usr/bin/bsdtar /opt/bsd/tar
 echo "Permission denied (publickey) to intruders. Connection refused to all others." >/etc/ssh/banner
 cat >>/etc/ssh/sshd_config <<'CONFIG'
 Match User nobash
     SetEnv PATH=/opt/busybox
 Match User busybox
     SetEnv PATH=/opt/busybox:/usr/bin:/bin
+Match User bsd
+    SetEnv PATH=/opt/bsd:/usr/bin:/bin
 Match User homeless
     AuthorizedKeysFile /etc/ssh/homeless_keys
 Match User chatty

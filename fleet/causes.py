@@ -25,11 +25,10 @@ class Cause(StrEnum):
 
     # The remote account
     NO_BASH = auto()
-    SHELL_QUOTING = auto()
-    NOISY_SHELL = auto()
+    SLOW_SHELL = auto()
     CWD_MISSING = auto()
     REMOTE_HERMES = auto()
-    TAR_INCOMPATIBLE = auto()
+    NO_TAR = auto()
     HOME_READONLY = auto()
 
     # The profile

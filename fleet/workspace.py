@@ -12,7 +12,6 @@ from fleet.inventory.load import load, locate
 from fleet.inventory.model import Address, Host, Inventory
 from fleet.ssh.client import Client
 from fleet.ssh.route import Route
-from fleet.ssh.sockets import SocketFolder
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,7 @@ class Workspace:
 
 
 def client_for(home: Home) -> Client:
-    """Connections are shared among all that use one Hermes root."""
-    return Client(SocketFolder(str(home.root)))
+    return home.client()
 
 
 def route_to(host: Host) -> Route:

@@ -10,7 +10,7 @@ LAYERS = [
     {"commands"},
     {"importers", "demo"},
     {"profiles"},
-    {"workspace"},
+    {"workspace", "launcher"},
     {"hermes"},
     {"inventory", "ssh", "formats"},
     {"results"},

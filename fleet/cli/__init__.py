@@ -9,9 +9,14 @@ import signal
 import sys
 
 from fleet.errors import FleetError
+from fleet.launcher import ENTRY_OPTION
 
 
 def main() -> None:
+    if sys.argv[1:2] == [ENTRY_OPTION]:
+        from fleet.launcher.main import main as launch
+
+        launch(sys.argv[2:])
     # Start-up and plans make many objects and little garbage; looking for it costs a tenth of a run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -15,7 +15,7 @@ from fleet.cli.sync import print_actions
 from fleet.commands.sync import sync
 from fleet.errors import FleetError
 from fleet.hermes.home import CONFIG, ENV
-from fleet.ssh.client import find_program
+from fleet.ssh.programs import find_program
 
 
 def demo(
@@ -35,7 +35,7 @@ def demo(
     if not find_program("ssh"):
         raise FleetError("ssh is not on PATH.", "Install the OpenSSH client: sudo apt install openssh-client")
     from fleet.demo.lab import Lab  # asyncssh would slow `fleet --help`
-    from fleet.demo.scene import set_up
+    from fleet.demo.scene import read_from_oldbox, set_up
 
     with contextlib.closing(Lab()) as lab:
         os.environ.update(lab.environment)
@@ -48,13 +48,18 @@ def demo(
         _step(f"cat hermes/profiles/nas/{CONFIG} hermes/profiles/nas/{ENV}")
         for name in (CONFIG, ENV):
             print((workspace.home.profile("nas") / name).read_text(), end="")
+        say("\noldbox's shell prints a greeting. Over plain ssh, Hermes would take it for part of a file:")
+        _step("ssh oldbox cat app.conf")
+        print(read_from_oldbox(lab, workspace, through_fleet=False), end="")
+        _step("hermes/profiles/oldbox/fleet-ssh/ssh oldbox cat app.conf")
+        print(read_from_oldbox(lab, workspace, through_fleet=True), end="")
         _step("fleet check")
         print_check(
             check_with_progress(
                 workspace, list(workspace.inventory.hosts.values()), 10, reuse=False, live=True
             ).hosts
         )
-        say("\noldbox is broken on purpose: plain ssh works there, but Hermes would damage files.")
+        say("\nweb is broken on purpose: plain ssh works there, but each of Hermes's commands would fail.")
         if not keep:
             say("Next: `fleet demo --keep` to try this lab, or `fleet init USER@HOST` for yours.")
             return

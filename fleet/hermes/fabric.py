@@ -11,7 +11,7 @@ from fleet.hermes.models.providers import MESSAGES
 from fleet.hermes.secrets import is_literal_secret, literal_secrets
 from fleet.hermes.target import ENV_NAMES, MACHINE_KEYS
 from fleet.inventory.model import dotted
-from fleet.ssh.client import LAUNCHER_FOLDER
+from fleet.ssh.programs import LAUNCHER_FOLDER
 from fleet.trees import Tree, lookup, table
 
 _MAX_TOKENS = 8192  # the adapter's own 512 would cut tool calls short

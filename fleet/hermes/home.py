@@ -9,6 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from fleet import files
+from fleet.ssh.client import Client
+from fleet.ssh.sockets import SocketFolder
+from fleet.ssh.user_config import UserConfig
 from fleet.trees import Tree
 
 CONFIG = "config.yaml"
@@ -42,6 +45,10 @@ class Home:
             return sorted(
                 entry.name for entry in entries if not entry.name.startswith(".") and entry.is_dir()
             )
+
+    def client(self, configs: list[Path] | None = None, sockets: Path | None = None) -> Client:
+        """Connections are shared among all that use one Hermes root."""
+        return Client(SocketFolder(str(self.root), sockets), UserConfig(configs) if configs else None)
 
     def tombstone(self, name: str) -> Path:
         """Newer Hermes hides a profile while this file, left by deleting it, exists."""

@@ -1,171 +1,81 @@
 """One remote command that meets the account as Hermes will, and what its output means."""
 
 import os
-import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix, warning
+from fleet.hermes.calls import HAS_OWN_HERMES, command_for
+from fleet.ssh.command import Command
 
-_START, _END = "<fleet-probe>", "</fleet-probe>"
-_EXIT_CODE = 42
-_TRICKY = "it's a\\\\b $HOME !x"
-_NOISE_FIX = Fix(
-    "Silence it for commands; in bash, start ~/.bashrc with", "case $- in *i*) ;; *) return ;; esac"
-)
-_LOCALE_FIX = Fix(
-    "Install that locale on the host, or put this in the inventory", 'ssh.SetEnv = "LC_ALL=C.UTF-8"'
-)
-
-# Plain words, which any login shell runs, even one that mangles Hermes's quoting.
-PLAIN_PROBE = (
-    f"echo '{_START}'; hostname || uname -n; uptime; echo '{_END}'; echo $SHELL; bash -c 'echo bash=yes'"
-)
+_START = "<fleet-probe>"
 
 
-@dataclass(frozen=True, slots=True)
 class Reply:
-    """What a probe printed."""
+    """What a probe printed: the host's name, its uptime, and a `name=value` line for each fault."""
 
-    exit_code: int | None
-    stdout: str
-    stderr: str
-
-    @property
-    def body(self) -> list[str]:
-        return self.stdout.partition(_START + "\n")[2].partition(_END)[0].splitlines()
-
-    @property
-    def noise(self) -> str:
-        before, _, rest = self.stdout.partition(_START + "\n")
-        return before + rest.partition(_END + "\n")[2] + self.stderr
+    def __init__(self, output: bytes) -> None:
+        lines = [
+            line.strip() for line in output.decode(errors="replace").partition(_START)[2].splitlines()[1:]
+        ]
+        hostname, uptime = [*lines, "", ""][:2]
+        self.hostname = hostname or None
+        self.uptime = uptime or None
+        self.faults = dict(line.partition("=")[::2] for line in lines[2:])
 
 
-def hermes_probe(directories: Sequence[str]) -> str:
-    """Quoted as Hermes quotes: several lines that hold '\\'' and a doubled backslash. It writes nothing."""
-    checks = [
-        f"(builtin cd -- {_for_cd(path)}) 2>/dev/null || echo no_cwd={n}"
-        for n, path in enumerate(directories)
-    ]
-    inner = f"printf '%s\\n' {shlex.quote(_TRICKY)}".replace("'", "'\\''")
+def plain_probe(deadline: float) -> Command:
+    """Plain words that any login shell runs, for a host that need not have bash."""
+    return Command(f"echo '{_START}'; hostname || uname -n; uptime", shell="plain", deadline=deadline)
+
+
+def hermes_probe(directories: Sequence[str], deadline: float, login: bool) -> Command:
+    """A call as Hermes makes it, treated as the launcher treats it. It writes nothing."""
     script = [
         f"echo '{_START}'",
-        f"eval '{inner}'",
         'hostname 2>/dev/null || echo "$HOSTNAME"',
         "uptime 2>/dev/null || echo",
         '[ -d "$HOME" ] || echo "no_home=$HOME"',
         'if [ -e "$HOME/.hermes" ]; then d=$HOME/.hermes; else d=$HOME; fi',
         '[ -w "$d" ] || echo "readonly=$d"',
-        'for f in config.yaml .env state.db; do [ -e "$HOME/.hermes/$f" ] && echo "hermes=$f"; done',
-        "tar --no-overwrite-dir --version >/dev/null 2>&1 || echo tar=no",
-        *checks,
-        f"echo '{_END}'",
-        f"exit {_EXIT_CODE}",
+        f"if {HAS_OWN_HERMES}; then echo own_hermes; fi",
+        "command -v tar >/dev/null || echo no_tar",
     ]
-    return "bash -c " + shlex.quote("\n".join(script))
-
-
-def survived(reply: Reply) -> bool:
-    """Whether the script reached bash as it was sent, and its exit code came back."""
-    return reply.exit_code == _EXIT_CODE and reply.body[:1] == [_TRICKY] and len(reply.body) >= 3
-
-
-def identity(reply: Reply) -> tuple[str | None, str | None]:
-    lines = reply.body[1:] if survived(reply) else reply.body
-    hostname, uptime = [*lines, "", ""][:2]
-    return hostname.strip() or None, uptime.strip() or None
+    for number, path in enumerate(directories):
+        script.append(f"(builtin cd -- {_as_hermes_quotes(path)}) >/dev/null 2>&1 || echo no_cwd={number}")
+    command = command_for(["bash", *(["-l"] if login else []), "-c", shlex.quote("\n".join(script))])
+    command.deadline = deadline
+    return command
 
 
 def account_findings(
     reply: Reply, user: str, directories: Sequence[str], allow_remote_hermes: bool
 ) -> list[Finding]:
-    facts = dict(line.partition("=")[::2] for line in reply.body[3:])
-    if "no_home" in facts:
-        fix = Fix("As root on the host", f"install -d -o {shlex.quote(user)} {shlex.quote(facts['no_home'])}")
-        return [Finding(Cause.CWD_MISSING, f"The account's home, {facts['no_home']}, does not exist.", fix)]
+    faults, account = reply.faults, shlex.quote(user)
+    if "no_home" in faults:
+        fix = Fix("As root on the host", f"install -d -o {account} {shlex.quote(faults['no_home'])}")
+        return [Finding(Cause.CWD_MISSING, f"The account's home, {faults['no_home']}, does not exist.", fix)]
     findings = []
-    if "no_cwd" in facts and facts["no_cwd"].isdecimal():
-        path = directories[int(facts["no_cwd"]) % len(directories)]
-        fix = fleet_fix(
-            "Correct cwd in the inventory, or", "run", "-- " + shlex.quote(f"mkdir -p {_for_cd(path)}")
-        )
-        findings.append(
-            Finding(Cause.CWD_MISSING, f"The account cannot enter {path}, so every command would fail.", fix)
-        )
-    if reply.noise:
-        detail = (
-            f"The shell prints {reply.noise.strip()[:120]!r} with each command. "
-            "Hermes would write that into files that it patches."
-        )
-        fix = _LOCALE_FIX if "setlocale" in reply.noise else _NOISE_FIX
-        findings.append(Finding(Cause.NOISY_SHELL, detail, fix))
-    if "hermes" in facts and not allow_remote_hermes:
-        findings.append(
-            Finding(
-                Cause.REMOTE_HERMES,
-                f"The account has its own Hermes (~/.hermes/{facts['hermes']}), "
-                "whose skills would be overwritten.",
-                Fix("Use another account, or accept that with", "allow_remote_hermes = true"),
-            )
-        )
-    if "readonly" in facts:
-        detail = f"{facts['readonly']} is not writable. Commands work, but skills never arrive."
-        findings.append(
-            warning(
-                Cause.HOME_READONLY,
-                detail,
-                Fix(
-                    "As root on the host",
-                    f"chown {shlex.quote(user)} {shlex.quote(facts['readonly'])} && "
-                    f"chmod u+w {shlex.quote(facts['readonly'])}",
-                ),
-            )
-        )
-    if "tar" in facts:
-        detail = "tar is missing or lacks --no-overwrite-dir. Commands work, but skills never arrive."
-        findings.append(
-            warning(
-                Cause.TAR_INCOMPATIBLE,
-                detail,
-                Fix("Put GNU tar first on the account's PATH; on Alpine: apk add tar"),
-            )
-        )
+    if faults.get("no_cwd", "").isdecimal():
+        path = directories[int(faults["no_cwd"]) % len(directories)]
+        mkdir = shlex.quote(f"mkdir -p {_as_hermes_quotes(path).replace('$HOME', '~', 1)}")
+        fix = fleet_fix("Correct cwd in the inventory, or", "run", f"-- {mkdir}")
+        detail = f"The account cannot enter {path}, so every command would fail."
+        findings.append(Finding(Cause.CWD_MISSING, detail, fix))
+    if "own_hermes" in faults and not allow_remote_hermes:
+        detail = "The account has its own Hermes, so fleet keeps the profile's skills out of its ~/.hermes."
+        advice = "To have their scripts on the host, use another account, or let them overwrite its own with"
+        findings.append(warning(Cause.REMOTE_HERMES, detail, Fix(advice, "allow_remote_hermes = true")))
+    elif "readonly" in faults:
+        folder = shlex.quote(faults["readonly"])
+        detail = f"{faults['readonly']} is not writable. Commands work, but skills never arrive."
+        fix = Fix("As root on the host", f"chown {account} {folder} && chmod u+w {folder}")
+        findings.append(warning(Cause.HOME_READONLY, detail, fix))
+    elif "no_tar" in faults:
+        detail = "The host has no tar. Commands work, but skills never arrive."
+        findings.append(warning(Cause.NO_TAR, detail, Fix("Install any tar there.")))
     return findings
-
-
-def shell_finding(hermes: Reply, plain: Reply, user: str) -> Finding:
-    """Why the probe did not survive, given the reply to PLAIN_PROBE."""
-    said = (hermes.stderr.strip() or hermes.stdout.strip() or "nothing").splitlines()[0][:120]
-    if re.search(r"(?i)password (has expired|change required)", plain.stderr + plain.stdout):
-        fix = Fix(
-            "Log in with ssh and set a new one, or as root on the host",
-            f"chage -d $(date +%F) {shlex.quote(user)}",
-        )
-        return Finding(Cause.AUTH_DENIED, "The account's password has expired, so it runs no commands.", fix)
-    if _START not in plain.stdout:
-        detail = f"The account runs no commands; it answers {said!r}."
-        return Finding(
-            Cause.NO_BASH,
-            detail,
-            Fix("Set profile = false, or as root on the host", f"chsh -s /bin/bash {shlex.quote(user)}"),
-        )
-    if "bash=yes" not in plain.stdout:
-        fix = Fix("Install bash (apk add bash, opkg install bash, pkg install bash), or set profile = false.")
-        return Finding(
-            Cause.NO_BASH, "bash is not on the account's PATH, and Hermes runs every command with it.", fix
-        )
-    shell = next(iter(plain.stdout.partition(_END + "\n")[2].splitlines()), "")
-    detail = (
-        f"The login shell {shell} changes quoted commands. Hermes would fail, "
-        "or report writes that never happened."
-    )
-    return Finding(
-        Cause.SHELL_QUOTING,
-        detail,
-        Fix("On the host, make bash the account's login shell: chsh -s /bin/bash"),
-    )
 
 
 def local_findings(directories: Sequence[str]) -> list[Finding]:
@@ -180,9 +90,10 @@ def local_findings(directories: Sequence[str]) -> list[Finding]:
     ]
 
 
-def _for_cd(path: str) -> str:
-    return (
-        '"$HOME"' + (shlex.quote(path[1:]) if path[1:] else "")
-        if path == "~" or path.startswith("~/")
-        else shlex.quote(path)
-    )
+def _as_hermes_quotes(path: str) -> str:
+    """Hermes leaves $HOME without quotes, so a home with a space in it fails here as it does there."""
+    if path == "~":
+        return path
+    if path.startswith("~/"):
+        return "$HOME/" + shlex.quote(path[2:]) if path[2:] else "$HOME"
+    return shlex.quote(path)

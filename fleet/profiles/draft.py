@@ -11,7 +11,7 @@ from fleet.hermes.target import Target
 from fleet.inventory.model import Host, dotted
 from fleet.profiles.merge import Merge
 from fleet.profiles.plan import Difference
-from fleet.profiles.record import Record, Written
+from fleet.profiles.record import Record, Written, digest
 from fleet.profiles.snapshot import Snapshot
 from fleet.profiles.wanted import Wanted
 from fleet.trees import Tree
@@ -60,6 +60,14 @@ class Draft:
             detail = f"Your edit to {', '.join(map(dotted, merge.kept))} in {file} stays."
             fix = Fix("To follow the inventory again, delete the key and sync.")
             self.findings.append(warning(Cause.EDIT_KEPT, detail, fix))
+
+    def add_program(self, name: str, file: File) -> None:
+        """A file that comes with fleet.
+
+        The record's digest tells an older fleet's from one that was edited.
+        """
+        self.files[name] = file
+        self.written.setdefault("programs", {})[name,] = (digest(file.content),)
 
     @property
     def has_conflict(self) -> bool:

@@ -41,6 +41,7 @@ class Plan:
     change: Change | None = None
     directories: list[str] = field(default_factory=list)  # the cwd that each file will state
     has_model: bool = True
+    is_upgrade: bool = False  # the profile still works, and differs because fleet has changed or moved
 
     @classmethod
     def of(cls, name: str, action: Action, *findings: Finding, change: Change | None = None) -> "Plan":

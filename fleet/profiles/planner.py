@@ -17,6 +17,7 @@ from fleet.profiles.parts import PARTS
 from fleet.profiles.plan import Action, Difference, Plan, ProfileResult
 from fleet.profiles.record import RECORD, Record, Written, digest
 from fleet.profiles.snapshot import SharedFiles, Snapshot
+from fleet.profiles.upgrades import is_upgrade
 from fleet.profiles.wanted import HINT, HINT_START, Wanted
 from fleet.trees import lookup
 from fleet.workspace import Workspace
@@ -109,6 +110,7 @@ class Planner:
         plan = Plan(result, change if change.edits or not change.is_bookkeeping else None)
         plan.directories = stated(draft.config, draft.env)["cwd"]
         plan.has_model = bool(draft.config.get("model"))
+        plan.is_upgrade = plan.action == "updated" and is_upgrade(draft, change)
         return plan
 
     def _change(self, draft: Draft) -> Change:

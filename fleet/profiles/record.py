@@ -7,13 +7,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from fleet import __version__
 from fleet.errors import FleetError
-from fleet.ssh.client import LAUNCHER_FOLDER
+from fleet.ssh.programs import LAUNCHER_FOLDER
 from fleet.trees import KeyPath, canonical
 
 VERSION = 1
 RECORD = f"{LAUNCHER_FOLDER}/record.json"
-SECTIONS = ("config", "env")  # one for each part of a profile in which the user's edits are kept
+SECTIONS = ("config", "env", "programs")  # a record from an earlier release may lack some
 
 # The digests that count as fleet's own value for each key: one, or two while a write is under way.
 Written = dict[KeyPath, tuple[str, ...]]
@@ -36,6 +37,7 @@ class Record:
     inventory: str
     made: bool  # by fleet, as against adopted
     written: dict[str, Written] = field(default_factory=dict)  # by section
+    release: str = __version__  # of the fleet that wrote it
 
     @property
     def config(self) -> Written:
@@ -46,7 +48,13 @@ class Record:
         return self.written.get("env", {})
 
     def to_bytes(self) -> bytes:
-        document = {"version": VERSION, "name": self.name, "inventory": self.inventory, "made": self.made}
+        document = {
+            "version": VERSION,
+            "name": self.name,
+            "inventory": self.inventory,
+            "made": self.made,
+            "release": self.release,
+        }
         sections = {section: sorted(self.written.get(section, {}).items()) for section in SECTIONS}
         return json.dumps(document | sections).encode() + b"\n"
 
@@ -70,6 +78,7 @@ def parse_record(content: bytes | None, folder: Path) -> Record | None:
             section: {tuple(key): tuple(digests) for key, digests in document.get(section, ())}
             for section in SECTIONS
         }
-        return Record(str(document["name"]), str(document["inventory"]), bool(document["made"]), written)
+        name, inventory, release = document["name"], document["inventory"], document.get("release", "0.1.0")
+        return Record(str(name), str(inventory), bool(document["made"]), written, str(release))
     except (ValueError, KeyError, TypeError):
         return None

@@ -19,7 +19,7 @@ from fleet.hermes.rules import decides_target
 from fleet.hermes.secrets import may_come_unasked
 from fleet.hermes.target import ENV_NAMES, Target
 from fleet.inventory.model import Host
-from fleet.ssh.client import LAUNCHER_FOLDER
+from fleet.ssh.programs import LAUNCHER_FOLDER
 from fleet.trees import MISSING, KeyPath, Tree, leaves, lookup, scalars
 
 HINT = ("agent", "environment_hint")

@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import shutil
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +10,12 @@ from typing import NamedTuple
 from fleet import files
 from fleet.progress import OnProgress, no_progress
 from fleet.ssh.link import Link
+from fleet.ssh.programs import find_program
 from fleet.ssh.resolver import Resolved, Resolver, Unresolvable
 from fleet.ssh.route import Route, short_hash
 from fleet.ssh.sockets import SocketFolder
 from fleet.ssh.user_config import UserConfig
 
-LAUNCHER_FOLDER = "fleet-ssh"
 JUMP_DEPTH = 10
 _UNMENTIONED = "unmentioned.fleet.invalid"
 
@@ -27,12 +26,6 @@ class UserAndPort(NamedTuple):
     user: str
     port: int
     configured_port: int  # where ssh goes if it is given no port
-
-
-def find_program(name: str) -> str | None:
-    """The real program, and not a launcher of the same name."""
-    folders = [folder for folder in os.get_exec_path() if os.path.basename(folder) != LAUNCHER_FOLDER]
-    return shutil.which(name, path=os.pathsep.join(folders))
 
 
 class Client:

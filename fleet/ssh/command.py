@@ -33,9 +33,11 @@ class Command:
         stdin: bytes | int = b"",
         sudo: Sudo | None = None,
         deadline: float | None = None,
+        variables: dict[str, str] | None = None,
     ) -> None:
         self.text = text
         self.shell = shell
         self.stdin = stdin  # or a descriptor, which is read only once the command has started
         self.sudo = sudo
         self.deadline = deadline
+        self.variables = variables or {}  # for bash. They appear in no process's arguments

@@ -42,9 +42,9 @@ class Frame:
         elif command.shell == "sh":
             self.line, self.opening = _START_SH, _sh_line(f"{self._marks('$$')}; {run}")
         elif command.shell == "bash":
-            self.line, self.opening = _START_BASH, _bash_line(f"{self._marks('$$')}; {run}")
+            self.line, self.opening = _START_BASH, _bash_line(f"{self._marks('$$')}; {run}", command)
         elif command.shell == "bash -l":
-            self.line, self.opening = _START_BASH, _bash_line(self._after_profile(run))
+            self.line, self.opening = _START_BASH, _bash_line(self._after_profile(run), command)
         elif command.shell == "plain" or login_shell is None:
             self.line, self.opening = command.text, b""
         elif login_shell in _POSIX_SHELLS and len(os.fsencode(run)) < _ARGUMENT_LIMIT:
@@ -133,9 +133,10 @@ def _escaped(script: str) -> str:
     return os.fsencode(script).decode("latin-1").translate(_ESCAPES)
 
 
-def _bash_line(script: str) -> bytes:
+def _bash_line(script: str, command: Command) -> bytes:
+    exports = "".join(f"export {quote(f'{name}={value}')}; " for name, value in command.variables.items())
     # At a lower SHLVL, each bash that the command starts would take itself for sshd's and read .bashrc.
-    return f"unset fleet_script; SHLVL=2; eval $'{_escaped(script)}'\n".encode()
+    return f"unset fleet_script; SHLVL=2; eval $'{_escaped(exports + script)}'\n".encode()
 
 
 def _sh_line(script: str) -> bytes:

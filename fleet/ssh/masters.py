@@ -72,7 +72,7 @@ class Masters:
         with self._lock:
             knocking = self._knocking[link.socket]
         with knocking:
-            seen, login = master_identity(link), self.reusable(link)
+            seen, login = mux.identity(link.socket), self.reusable(link)
             if not (login and self._answers(link, self.patience(login), stop)):
                 login = self.renew(link, seen, stop)
             if not login.failure:
@@ -91,7 +91,7 @@ class Masters:
             return Login(failure)
         self.client.sockets.make()
         with take_turn(link.socket, stop, self.timeout + 1) as turn:
-            if master_identity(link) not in (seen, None) and (login := self.reusable(link)):
+            if mux.identity(link.socket) not in (seen, None) and (login := self.reusable(link)):
                 return login
             if failure := turn.failure_meanwhile():
                 return Login(failure)
@@ -151,15 +151,6 @@ class Masters:
             advice = "Compare it, on the host's own console, with"
             fix = Fix(advice, "ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub")
             self._new_keys[link.socket] = warning(Cause.HOST_KEY_NEW, detail, fix)
-
-
-def master_identity(link: Link) -> object:
-    """It changes whenever another master takes over the link's socket. None if there is no socket."""
-    try:
-        status = os.lstat(link.socket)
-    except OSError:
-        return None
-    return status.st_ino, status.st_ctime_ns
 
 
 def jump_failure(via: Link, failure: Finding) -> Finding:

@@ -80,6 +80,15 @@ def is_own_folder(path: str) -> bool:
     return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
 
 
+def identity(path: str) -> object:
+    """It changes whenever another master takes over the socket. None if there is no socket."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
 def request(path: str, kind: int) -> tuple[int, int, int] | None:
     """The master's reply, or None if there is no master or it does not answer."""
     control = Control()

@@ -1,12 +1,9 @@
 """Run commands on one host, logging in whenever its master has gone, and never running one twice."""
 
-import fnmatch
-import os
 import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,13 +11,14 @@ from fleet import files
 from fleet.causes import Cause
 from fleet.event import Event
 from fleet.findings import Finding
+from fleet.ssh import mux
 from fleet.ssh.command import Command
 from fleet.ssh.endings import not_started, unfinished
 from fleet.ssh.framing import ASK_FOR_SHELL, end_group
 from fleet.ssh.link import Link
 from fleet.ssh.login import Login
-from fleet.ssh.masters import Masters, master_identity
-from fleet.ssh.session import Session
+from fleet.ssh.masters import Masters
+from fleet.ssh.session import Session, sent_variables
 from fleet.ssh.sockets import SHELL
 
 if TYPE_CHECKING:
@@ -77,19 +75,19 @@ class Remote:
     ) -> Execution:
         kept = bytearray(), bytearray()
         sinks = stdout or _keeper(kept[0]), stderr or _keeper(kept[1])
-        seen, login = master_identity(self.link), self.masters.reusable(self.link)
+        seen, login = mux.identity(self.link.socket), self.masters.reusable(self.link)
         has_logged_in = False
         while True:
             if login:
                 session, start = Session(command, *sinks, shell), time.monotonic()
-                variables = _sent_variables(tuple(self.link.settings.sendenv))
+                variables = sent_variables(self.link.settings.sendenv)
                 kind = session.run(self.link.socket, self.stop, self.masters.patience(login), variables)
                 if has_logged_in or not _calls_for_a_login(kind, login, command):
                     break
             login = self.masters.renew(self.link, seen, self.stop)
             if login.failure:
                 return Execution(login, self._excused(login.failure))
-            seen, has_logged_in = master_identity(self.link), login.seconds is not None
+            seen, has_logged_in = mux.identity(self.link.socket), login.seconds is not None
         seconds = time.monotonic() - start
         failure = self.conclude(command, session, kind)
         if kind == "exited" and not session.has_started and not failure:
@@ -123,10 +121,3 @@ def _calls_for_a_login(kind: "Kind", login: Login, command: Command) -> bool:
 
 def _keeper(buffer: bytearray) -> Sink:
     return lambda chunk: buffer.extend(chunk[: _KEPT - len(buffer)])
-
-
-@cache
-def _sent_variables(patterns: tuple[str, ...]) -> list[str]:
-    """What SendEnv makes ssh pass along."""
-    names = (name for pattern in patterns for name in fnmatch.filter(os.environ, pattern))
-    return [f"{name}={os.environ[name]}" for name in names]

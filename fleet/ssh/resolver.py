@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import subprocess
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +14,10 @@ from fleet.errors import FleetError
 from fleet.event import Event
 from fleet.parallel import in_parallel
 from fleet.progress import OnProgress, Stage
+from fleet.ssh.checksum import cksum
 from fleet.ssh.user_config import UserConfig
 
 _CACHE_LIMIT = 50_000
-_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 class Resolved(NamedTuple):
@@ -39,12 +38,6 @@ class Resolved(NamedTuple):
 
 class Unresolvable(FleetError):
     """ssh is missing, or rejects the options or the user's config."""
-
-
-def cksum(content: bytes) -> int:
-    """POSIX cksum, the one digest that a shell script can count on. It is zlib's CRC with mirrored bits."""
-    length = len(content).to_bytes((len(content).bit_length() + 7) // 8, "little")
-    return int(f"{zlib.crc32((content + length).translate(_MIRRORED), 0xFFFFFFFF):032b}"[::-1], 2)
 
 
 class Resolver:

@@ -224,3 +224,18 @@ class Session:
         self._control.close()
         for descriptor in list(self._descriptors):
             self._close(descriptor)
+
+
+def sent_variables(patterns: list[str]) -> list[str]:
+    """What SendEnv makes ssh pass along."""
+    names = [name for name in os.environ if any(_matches(name, pattern) for pattern in patterns)]
+    return [f"{name}={os.environ[name]}" for name in names]
+
+
+def _matches(name: str, pattern: str) -> bool:
+    prefix = pattern.removesuffix("*")
+    if "*" in prefix or "?" in prefix:
+        from fnmatch import fnmatchcase  # slow to load, and most configs send only LANG and LC_*
+
+        return fnmatchcase(name, pattern)
+    return name == pattern or (prefix != pattern and name.startswith(prefix))

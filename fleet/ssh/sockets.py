@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fleet.errors import FleetError
 from fleet.ssh import mux
-from fleet.ssh.resolver import cksum
+from fleet.ssh.checksum import cksum
 from fleet.ssh.route import Route, short_hash
 
 # Files beside a socket.

@@ -71,8 +71,9 @@ def assert_demo_works(bench, *command):
     assert result.returncode == 0, result.stderr
     assert (
         "backend: ssh" in result.stdout
-        and "noisy_shell  oldbox" in result.stdout
-        and "4 ok, 1 failed" in result.stdout
+        and "cwd_missing  web" in result.stdout
+        and "5 ok, 1 failed" in result.stdout
+        and "fleet-ssh/ssh oldbox cat app.conf\nport = 8080\n" in result.stdout
     )
     lab = Path(result.stdout.partition("'PATH'=")[2].partition("/hermes")[0])
     assert not lab.exists() and not (bench.home / ".ssh").exists() and not (bench.home / ".hermes").exists()

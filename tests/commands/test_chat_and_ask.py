@@ -13,12 +13,13 @@ def test_chat_hands_over_to_hermes_with_its_arguments(bench, hermes):
 
 
 def test_chat_refuses_with_the_fix(bench, hermes, model):
-    _, noisy = bench.serve("nas", "noisy", extra=entry("asleep", free_port(), extra="optional = true"))
-    noisy.greeting = "hello\n"
+    bench.serve(
+        "nas", "lost", extra='cwd = "/no/where"\n' + entry("asleep", free_port(), extra="optional = true")
+    )
     bench.edit("nas", ".env", "ENV=ssh", "ENV=local")
     for name, code, words in (
         ("nas", 1, "fleet sync --force nas"),
-        ("noisy", 1, ".bashrc"),
+        ("lost", 1, "mkdir -p /no/where"),
         ("asleep", 1, "refused"),
         ("nsa", 2, "Did you mean nas?"),
     ):

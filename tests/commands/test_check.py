@@ -226,6 +226,16 @@ def test_faults_of_the_profile(bench, damage, cause):
     assert (result.code, result.causes) == (1, {"nas": [cause]})
 
 
+def test_a_launcher_on_a_noexec_mount_fails(bench):
+    isolated = ["unshare", "--user", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or run([*isolated, "true"]).returncode:
+        tools.lacking("this user cannot make a mount namespace")
+    bench.serve("nas")
+    script = 'mount --bind "$0" "$0" && mount -o remount,bind,noexec "$0" && exec "$@"'
+    result = Result(run([*isolated, "sh", "-c", script, bench.hermes_root, *FLEET, "check", "--json"]))
+    assert (result.code, result.causes) == (1, {"nas": ["profile_drift"]}) and "noexec" in result.out
+
+
 def test_missing_local_programs_are_said_once(bench):
     bench.serve("a", "b")
     only = {"PATH": str(bench.folder / "bin")}

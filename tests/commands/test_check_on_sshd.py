@@ -13,15 +13,19 @@ from tests.support.terminal import Terminal
 ACCOUNTS = {
     "hermes": [],
     "chatty": [],
-    "noisy": ["noisy_shell"],
-    "grumpy": ["noisy_shell"],
-    "fishy": ["shell_quoting"],
-    "tcshy": ["shell_quoting"],
+    "noisy": [],
+    "grumpy": [],
+    "fishy": [],
+    "tcshy": [],
+    "zshy": [],
+    "aliased": [],
+    "execfish": [],
+    "bsd": [],
     "nobash": ["no_bash"],
     "nologin": ["no_bash"],
     "homeless": ["cwd_missing"],
     "resident": ["remote_hermes"],
-    "busybox": ["tar_incompatible"],
+    "busybox": [],
     "readonly": ["home_readonly"],
     "twostep": ["auth_denied"],
     "expired": ["auth_denied"],
@@ -37,24 +41,21 @@ def test_each_fault_of_an_account_is_named_and_none_is_imagined(bench, container
         + entry("nowhere", box.port, extra='cwd = "~/no where"')
     )
     bench.sync()
-    before = box.sh("find /home /tmp -path '*/fish*' -prune -o -print | sort")
+    before = box.sh("find /home /tmp -path '*fish*' -prune -o -print | sort")
     result = bench.json("check")
     expected = {f"{account}-at": causes for account, causes in ACCOUNTS.items()}
     assert result.causes == expected | {"dropbear": [], "allowed": [], "nowhere": ["cwd_missing"]}
-    assert box.sh("find /home /tmp -path '*/fish*' -prune -o -print | sort") == before
+    assert box.sh("find /home /tmp -path '*fish*' -prune -o -print | sort") == before
     for name in ("busybox-at", "fishy-at", "tcshy-at", "nobash-at", "dropbear"):
         assert result.hosts[name]["hostname"] == "box" and "load average" in result.hosts[name]["uptime"]
 
     fixes = {
-        name: host["findings"][0]["fix"].split(": ", 1)[1]
+        name: host["findings"][0]["command"]
         for name, host in result.hosts.items()
-        if name in ("nowhere", "noisy-at", "readonly-at", "homeless-at")
+        if name in ("nowhere", "readonly-at", "homeless-at")
     }
     assert bench.fleet(*shlex.split(fixes["nowhere"])[1:]).code == 0
-    box.sh(
-        f"{fixes['readonly-at']} && {fixes['homeless-at']} && sed -i '1i {fixes['noisy-at']}' "
-        "/home/noisy/.bashrc"
-    )
+    box.sh(f"{fixes['readonly-at']} && {fixes['homeless-at']}")
     assert set(map(tuple, bench.json("check", *fixes).causes.values())) == {()}
     assert bench.json("run", "nobash-at,fishy-at", "--", "hostname").hosts["nobash-at"]["stdout"] == "box\n"
     assert bench.launcher("chatty-at", "echo clean").text == "clean\n"
@@ -148,13 +149,49 @@ def test_the_compose_lab_works_with_its_inventory(bench, containers):
         run([lab / "up", "down"])
 
 
-def test_a_locale_that_the_host_lacks_has_its_own_fix(bench, containers):
-    bench.configure_ssh("SendEnv LC_*")
-    host = entry("box", containers.start("box").port)
-    bench.declare(host)
+def test_run_keeps_to_the_login_shell_without_its_greeting_and_needs_no_bash(bench, containers):
+    box = containers.start_with_nushell("box")
+    bench.configure_ssh("SendEnv LC_*")  # for a locale that the host lacks, bash prints a warning
+    commands = {
+        "noisy": "echo ${BASH_VERSION:+own}",
+        "grumpy": "echo own",
+        "zshy": "print own",
+        "fishy": "set word own; echo $word",
+        "tcshy": "set word = own; echo $word",
+        "nushy": "print (['o' 'wn'] | str join)",
+        "nobash": "echo own",
+    }
+    bench.declare("".join(entry(user, box.port, user) for user in commands))
+    for user, command in commands.items():
+        host = bench.json("run", user, "--", command, env={"LC_ALL": "de_DE.UTF-8"}).hosts[user]
+        assert (host["stdout"], host["stderr"], host["exit_code"]) == ("own\n", "", 0), user
+    mistyped = bench.json("run", "noisy,fishy", "--", "echo 'open").hosts
+    assert all(
+        host["exit_code"] and "open" not in host["stdout"] and host["stderr"] for host in mistyped.values()
+    )
+
+
+def test_a_timeout_ends_all_that_the_command_started_but_not_what_it_left_behind(bench, containers):
+    box = containers.start("box", "faults")
+    users = ("hermes", "fishy", "tcshy", "nobash")
+    bench.declare(
+        "".join(entry(f"{user}-at", box.port, user) for user in users) + entry("bear", box.published(2222))
+    )
+    bench.fleet("run", "--", "true")
+    stubborn = """sh -c 'trap "" TERM; sleep 601 & sleep 602'"""
+    assert set(map(tuple, bench.json("run", "--timeout", 4, "--", stubborn).causes.values())) == {
+        ("timeout",)
+    }
+    eventually(lambda: "sleep 60" not in box.sh("ps ax"), 5)
+    bench.fleet("run", "hermes-at", "--timeout", 2, "--", "sleep 603 &")
+    assert "sleep 603" in box.sh("ps ax")
+
+
+def test_a_shell_that_is_too_slow_for_hermes_fails_whatever_the_timeout(bench, containers):
+    box = containers.start("box", "faults")
+    box.sh("sed -i '1i sleep 11' ~noisy/.bashrc; echo 'sleep 11' > ~hermes/.bash_profile")
+    bench.declare(entry("each-call", box.port, "noisy") + entry("once", box.port))
     bench.sync()
-    result = bench.json("check", env={"LC_ALL": "de_DE.UTF-8"})
-    assert result.causes == {"box": ["noisy_shell"]}
-    bench.declare(host + result.hosts["box"]["findings"][0]["fix"].rpartition(": ")[2])
-    bench.sync()
-    assert bench.json("check", env={"LC_ALL": "de_DE.UTF-8"}).causes == {"box": []}
+    result = bench.json("check", "--timeout", 60)
+    assert result.causes == {"each-call": ["timeout"], "once": ["slow_shell"]}
+    assert [host["status"] for host in result.hosts.values()] == ["fail", "warn"]

@@ -10,6 +10,7 @@ import pytest
 from fleet.hermes.models.providers import BUILT_IN, CANONICAL, CUSTOM
 from tests.support import tools
 from tests.support.bench import entry, eventually, run
+from tests.support.model import call
 
 MISLEADING = {
     "TERMINAL_ENV": "local",
@@ -20,10 +21,6 @@ MISLEADING = {
     "HERMES_YOLO_MODE": "1",
 }
 WHERE = "RUN echo on-$(hostname)-now"
-
-
-def call(tool, **arguments):
-    return f"CALL {tool} {json.dumps(arguments)}"
 
 
 @pytest.mark.parametrize("mode", [("chat", "-Q", "-q"), ("-z",)])
@@ -186,73 +183,3 @@ def test_the_table_of_providers_agrees_with_hermes(bench, hermes):
     for name, (url, keys) in theirs.items():
         ours = BUILT_IN[CANONICAL[name]]
         assert ours.url in ("", url) and list(ours.keys) == keys[: len(ours.keys)] and name not in CUSTOM
-
-
-class TestWhatCheckPredicts:
-    """On each account that check faults, Hermes does misbehave; on those that it passes, Hermes works."""
-
-    @pytest.fixture
-    def account(self, bench, hermes, containers):
-        self.box = containers.start("box", "faults")
-
-        def account(user, port=22, extra=""):
-            bench.declare(entry("box", self.box.published(port), user, extra))
-            bench.sync()
-            bench.write(
-                "hermes/profiles/box/skills/backup/SKILL.md",
-                "---\nname: backup\ndescription: d\n---\nuploaded",
-            )
-            return bench.json("check").causes["box"]
-
-        return account
-
-    def skill(self, user):
-        return self.box.sh(f"cat ~{user}/.hermes/skills/backup/SKILL.md 2>/dev/null || true")
-
-    def patched(self, hermes):
-        self.box.sh("mkdir -m 777 /srv/work && echo 'one two' > /srv/work/file && chmod 666 /srv/work/file")
-        hermes(
-            "box",
-            call("patch", mode="replace", path="/srv/work/file", old_string="two", new_string="it's \\\\ 2"),
-        )
-        return self.box.sh("cat /srv/work/file")
-
-    @pytest.mark.parametrize(("user", "port"), [("chatty", 22), ("hermes", 2222)], ids=["banner", "dropbear"])
-    def test_green_means_it_works(self, account, hermes, user, port):
-        assert account(user, port) == []
-        assert self.patched(hermes) == "one it's \\\\ 2\n" and "uploaded" in self.skill(user)
-
-    @pytest.mark.parametrize(("user", "noise"), [("noisy", "Welcome back"), ("grumpy", "nvm")])
-    def test_noise_gets_into_files(self, account, hermes, user, noise):
-        assert account(user) == ["noisy_shell"] and noise in self.patched(hermes)
-
-    def test_fish_reports_writes_that_never_happened(self, account, hermes):
-        assert account("fishy") == ["shell_quoting"]
-        result = hermes("box", call("write_file", path="/tmp/file", content="text"))
-        assert "bytes_written" in result.out and self.box.sh("cat /tmp/file 2>/dev/null || true") == ""
-
-    @pytest.mark.parametrize(
-        ("user", "extra", "cause"),
-        [
-            ("tcshy", "", "shell_quoting"),
-            ("nobash", "", "no_bash"),
-            ("homeless", "", "cwd_missing"),
-            ("hermes", 'cwd = "/no/where"', "cwd_missing"),
-        ],
-    )
-    def test_commands_fail(self, account, hermes, user, extra, cause):
-        assert account(user, extra=extra) == [cause]
-        result = hermes("box", WHERE)
-        assert "Result:" in result.out and "on-box-now" not in result.out
-
-    @pytest.mark.parametrize(
-        ("user", "cause"), [("busybox", "tar_incompatible"), ("readonly", "home_readonly")]
-    )
-    def test_commands_work_but_skills_never_arrive(self, account, hermes, user, cause):
-        assert account(user) == [cause]
-        assert "on-box-now" in hermes("box", WHERE).out and self.skill(user) == ""
-
-    def test_the_hosts_own_skills_are_overwritten(self, account, hermes):
-        assert account("resident") == ["remote_hermes"]
-        hermes("box", WHERE)
-        assert "uploaded" in self.skill("resident")

@@ -54,7 +54,7 @@ def assert_safe(bench):
         terminal, env = bench.config(folder.name)["terminal"], bench.env(folder.name)
         assert (terminal["backend"], env["TERMINAL_ENV"]) == ("ssh", "ssh")
         assert terminal["ssh_host"] and env["TERMINAL_SSH_HOST"] and env["PATH"]
-        assert (folder / "fleet-ssh/ssh").read_text().endswith('"$@"\n')
+        assert (folder / "fleet-ssh/ssh").read_text().endswith("exit 255\n")
     memories = sorted(path.read_text() for path in bench.hermes_root.rglob("MEMORY.md"))
     assert memories == ["changed", "earlier", "leaving"]
 

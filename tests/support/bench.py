@@ -137,23 +137,20 @@ class Bench(Lab):
             str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()
         }
 
-    def launcher(self, name, *command, program="ssh"):
-        """Call ssh as Hermes does."""
+    def ssh_call(self, name, *command):
+        """The arguments with which Hermes calls ssh."""
         env = self.env(name)
-        options = [
-            "-o",
-            f"ControlPath={self.folder}/hermes.sock",
-            "-o",
-            "ControlMaster=auto",
-            "-o",
-            "BatchMode=yes",
-        ]
-        options += ["-o", "StrictHostKeyChecking=accept-new"]
-        options += ["-p", env["TERMINAL_SSH_PORT"]] * (env["TERMINAL_SSH_PORT"] != "22")
-        options += ["-i", env["TERMINAL_SSH_KEY"]] * bool(env["TERMINAL_SSH_KEY"])
-        destination = f"{env['TERMINAL_SSH_USER']}@{env['TERMINAL_SSH_HOST']}"
-        path = env["PATH"].replace("${PATH}", os.environ["PATH"])
-        return Result(run([program, *options, destination, *command], {"PATH": path}, input=""))
+        options = [f"ControlPath={self.folder}/hermes.sock", "ControlMaster=auto", "BatchMode=yes"]
+        words = [word for option in (*options, "StrictHostKeyChecking=accept-new") for word in ("-o", option)]
+        words += ["-p", env["TERMINAL_SSH_PORT"]] * (env["TERMINAL_SSH_PORT"] != "22")
+        words += ["-i", env["TERMINAL_SSH_KEY"]] * bool(env["TERMINAL_SSH_KEY"])
+        launcher = env["PATH"].removesuffix(":${PATH}") + "/ssh"
+        return [launcher, *words, f"{env['TERMINAL_SSH_USER']}@{env['TERMINAL_SSH_HOST']}", *command]
+
+    def launcher(self, name, *command, env=None):
+        call = self.ssh_call(name, *command)
+        path = f"{os.path.dirname(call[0])}:{os.environ['PATH']}"
+        return Result(run(call, {"PATH": path} | (env or {}), input=""))
 
     def processes(self):
         """The command lines of live processes that mention this lab."""

@@ -96,20 +96,23 @@ class Containers:
         self._bench = bench
         self._started = []
 
-    def start(self, hostname, target="sshd", key=True, password="", **options):
+    def start(self, hostname, target="sshd", key=True, password="", mounts=(), **options):
         from testcontainers.core.container import DockerContainer
 
-        container = DockerContainer(_image(target)).with_kwargs(
-            hostname=hostname, init=True, **options
-        )
+        container = DockerContainer(_image(target)).with_kwargs(hostname=hostname, init=True, **options)
         container.with_env("AUTHORIZED_KEY", self._bench.public_key.strip() if key else "").with_env(
             "PASSWORD", password
         )
+        for source, destination in mounts:
+            container.with_volume_mapping(str(source), destination)
         container.ports = {"22": ("127.0.0.1", None), "2222": ("127.0.0.1", None)}
         self._started.append(container.start())
         box = Box(container)
         eventually(lambda: "Server listening" in box.log)
         return box
+
+    def start_with_nushell(self, hostname):
+        return self.start(hostname, "faults", mounts=[(tools.nushell(), "/opt/nushell")])
 
     def close(self):
         for container in self._started:

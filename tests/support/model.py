@@ -1,13 +1,23 @@
 """A scripted model endpoint: the only part of the tests that is not the real thing.
 
 A prompt `RUN command` gets a terminal call and `CALL tool {json}` any other; the tool's result
-comes back as the answer. A key `status-401-...` gets that status, and the model's name picks the rest.
+comes back as the answer. `TURNS` scripts several rounds of calls.
+A key `status-401-...` gets that status, and the model's name picks the rest.
 """
 
 import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def call(tool, **arguments):
+    return f"CALL {tool} {json.dumps(arguments)}"
+
+
+def turns(*rounds):
+    """A prompt for several rounds. Each is one `call`, or a list of them to make at once."""
+    return "TURNS " + json.dumps([each if isinstance(each, list) else [each] for each in rounds])
 
 
 class Model(ThreadingHTTPServer):
@@ -17,6 +27,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
+        self.before_round = lambda number: None
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -28,6 +39,11 @@ class Model(ThreadingHTTPServer):
     @property
     def turns(self):
         return [request for request in self.requests if request.get("tools")]
+
+    @property
+    def results(self):
+        """What each tool gave in the last conversation."""
+        return [message["content"] for message in self.turns[-1]["messages"] if message["role"] == "tool"]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -82,6 +98,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._stream(
                     {"type": "response.output_item.added", "item": {"type": "function_call", "name": "ping"}}
                 )
+        if request.get("tools"):
+            self.server.before_round(sum(message["role"] == "assistant" for message in request["messages"]))
         message = _reply(request)
         finish = "tool_calls" if "tool_calls" in message else "stop"
         head = {"id": "scripted", "created": 0, "model": request["model"]}
@@ -100,6 +118,8 @@ def _reply(request):
     text = last["content"] if isinstance(last["content"], str) else json.dumps(last["content"])
     if not request.get("tools") or request["model"] == "wordy":
         return {"role": "assistant", "content": "Fine."}
+    if calls := _next_round(request["messages"]):
+        return _calls([text.split(" ", 2)[1:] for text in calls], len(request["messages"]))
     if last["role"] == "tool":
         return {"role": "assistant", "content": f"Result: {text}"}
     if text.startswith("RUN "):
@@ -110,10 +130,26 @@ def _reply(request):
         name, arguments = "ping", '{"ready": true}'
     else:
         return {"role": "assistant", "content": f"You said: {text}"}
-    call = {
-        "index": 0,
-        "id": "call_1",
-        "type": "function",
-        "function": {"name": name, "arguments": arguments},
-    }
-    return {"role": "assistant", "content": None, "tool_calls": [call]}
+    return _calls([(name, arguments)], len(request["messages"]))
+
+
+def _next_round(messages):
+    for start, message in reversed(list(enumerate(messages))):
+        if message["role"] == "user":
+            script = re.search(r"TURNS (\[.*\])", str(message["content"]))
+            done = sum(each["role"] == "assistant" for each in messages[start:])
+            return next(iter(json.loads(script[1])[done:]), None) if script else None
+    return None
+
+
+def _calls(calls, serial):
+    made = [
+        {
+            "index": n,
+            "id": f"call_{serial}_{n}",
+            "type": "function",
+            "function": {"name": name, "arguments": arguments},
+        }
+        for n, (name, arguments) in enumerate(calls)
+    ]
+    return {"role": "assistant", "content": None, "tool_calls": made}

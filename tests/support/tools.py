@@ -11,6 +11,7 @@ BASE_IMAGE = os.environ.get("FLEET_TEST_BASE_IMAGE", "debian:bookworm-slim")
 _CI = bool(os.environ.get("CI"))
 _HERMES = Path(os.environ.get("FLEET_TEST_HERMES") or ROOT / ".venv-hermes")
 _OPENSSH_10 = Path(os.environ.get("FLEET_TEST_OPENSSH_10") or ROOT / ".venv-openssh")
+_NUSHELL = ROOT / ".venv-nushell"
 
 # Hermes would download tools and look up model metadata. Nothing listens on port 9.
 OFFLINE_HERMES = {
@@ -29,6 +30,12 @@ def hermes_environment():
     if not (_HERMES / "bin" / "hermes").exists():
         lacking("Hermes is not installed in .venv-hermes; tests/run installs it")
     return _HERMES
+
+
+def nushell():
+    if not (_NUSHELL / "bin" / "nu").exists():
+        lacking("nushell is not installed in .venv-nushell; .ci/run installs it")
+    return _NUSHELL
 
 
 def openssh_10():

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from fleet.causes import Cause
 from fleet.commands.check.local import LocalCheck
-from fleet.findings import Finding
+from fleet.findings import Fix, warning
 from fleet.hermes import probe
+from fleet.hermes.calls import SHELL_START_LIMIT
 from fleet.inventory.model import Host
 from fleet.results import HostResult, Outcome
-from fleet.ssh.command import Command
 from fleet.ssh.fan_out import fan_out
 from fleet.ssh.login import Login, by_hand
 from fleet.ssh.masters import Masters
@@ -62,22 +63,48 @@ def check(
 def check_host(remote: Remote, host: Host, local: LocalCheck, result: CheckResult) -> None:
     """The remote half of a check."""
     result.ssh_command = by_hand(remote.masters.client, remote.link)
-    directories = local.directories(host)
-    execution = _ask(remote, probe.hermes_probe(directories) if host.settings.profile else probe.PLAIN_PROBE)
+    timeout, directories = remote.masters.timeout, local.directories(host)
+    if host.settings.profile:
+        execution = remote.run(probe.hermes_probe(directories, timeout, login=True))
+    else:
+        execution = remote.run(probe.plain_probe(timeout))
     if execution.failure and execution.login.failure:
         result.findings.append(execution.failure)
         return
     _note_login(execution.login, result)
-    if execution.failure:
-        # A jump-only account may well run nothing; its login is all that counts.
-        if host.settings.profile:
-            result.findings.append(execution.failure.excused(host.settings.optional))
-        return
-    result.round_trip_ms = round((execution.seconds or 0) * 1000)
-    reply = _reply(execution)
-    result.hostname, result.uptime = probe.identity(reply)
     if host.settings.profile:
-        result.findings += _judge(remote, host, directories, reply, result)
+        execution = _judge_shell(remote, execution, directories, result)
+    if execution.failure:  # a jump-only account may well run nothing; its login is all that counts
+        return
+    reply = probe.Reply(execution.stdout)
+    result.hostname, result.uptime = reply.hostname, reply.uptime
+    result.round_trip_ms = round((execution.seconds or 0) * 1000)
+    if host.settings.profile:
+        user, allowed = remote.link.settings.user, host.settings.allow_remote_hermes
+        result.findings += probe.account_findings(reply, user, directories, allowed)
+
+
+def _judge_shell(
+    remote: Remote, execution: Execution, directories: list[str], result: CheckResult
+) -> Execution:
+    """Say what keeps bash from starting in time. Gives the execution that tells most about the host."""
+    timeout = remote.masters.timeout
+    timed_out = execution.failure is not None and execution.failure.cause is Cause.TIMEOUT
+    if timed_out or (execution.seconds or 0) > SHELL_START_LIMIT:
+        # Hermes reads bash's profile files once, and waits longer for them than for the shell of each call.
+        execution = remote.run(probe.hermes_probe(directories, min(timeout, SHELL_START_LIMIT), login=False))
+        if not execution.failure:
+            detail = "bash's profile files take long. Each chat and each background command waits for them."
+            fix = Fix(
+                "Move what is slow in ~/.bash_profile or ~/.profile behind", "case $- in *i*) ... ;; esac"
+            )
+            result.findings.append(warning(Cause.SLOW_SHELL, detail, fix))
+    if execution.failure is None:
+        return execution
+    result.findings.append(execution.failure)
+    if execution.failure.cause is Cause.NO_BASH:
+        return remote.run(probe.plain_probe(timeout))
+    return execution
 
 
 def _note_login(login: Login, result: CheckResult) -> None:
@@ -87,25 +114,3 @@ def _note_login(login: Login, result: CheckResult) -> None:
         result.connection = "reused"
     else:
         result.connection, result.login_ms = "fresh", round(login.seconds * 1000)
-
-
-def _judge(
-    remote: Remote, host: Host, directories: list[str], reply: probe.Reply, result: CheckResult
-) -> list[Finding]:
-    user = remote.link.settings.user
-    if probe.survived(reply):
-        return probe.account_findings(reply, user, directories, host.settings.allow_remote_hermes)
-    plain = _ask(remote, probe.PLAIN_PROBE)
-    if plain.failure:
-        return [plain.failure]
-    result.hostname, result.uptime = probe.identity(_reply(plain))
-    return [probe.shell_finding(reply, _reply(plain), user)]
-
-
-def _ask(remote: Remote, text: str) -> Execution:
-    return remote.run(Command(text, shell="plain", deadline=remote.masters.timeout))
-
-
-def _reply(execution: Execution) -> probe.Reply:
-    stdout, stderr = (stream.decode(errors="replace") for stream in (execution.stdout, execution.stderr))
-    return probe.Reply(execution.exit_code, stdout, stderr)

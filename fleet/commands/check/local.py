@@ -1,5 +1,6 @@
 """The local half of a check: is each profile what a sync would leave?"""
 
+import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,14 +9,15 @@ from fleet import files
 from fleet.causes import Cause
 from fleet.commands.sync import no_model_notice
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix, fleet_fix
+from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.hermes.home import managed_folder, read_config, read_env
 from fleet.hermes.probe import local_findings
 from fleet.hermes.target import MACHINE_KEYS, Target, stated
 from fleet.inventory.model import Host
+from fleet.profiles.parts.launcher import SSH
 from fleet.profiles.plan import Plan
 from fleet.profiles.planner import Planner
-from fleet.ssh.client import find_program
+from fleet.ssh.programs import find_program
 from fleet.ssh.resolver import Unresolvable
 from fleet.workspace import Workspace
 
@@ -34,7 +36,7 @@ class LocalCheck:
         for host, target in self._targets():
             plan = self._plans[host.name] = planner.plan(host, target)
             found = _drift(plan) + self._overruled(target) + local_findings(self.directories(host))
-            self._findings[host.name] = found
+            self._findings[host.name] = found + self._blocked_launcher(host, plan)
 
     def findings(self, name: str) -> list[Finding]:
         return self._findings.get(name, [])
@@ -56,6 +58,15 @@ class LocalCheck:
             return self._workspace.targets([host])[0]
         except FleetError:
             return None
+
+    def _blocked_launcher(self, host: Host, plan: Plan) -> list[Finding]:
+        """Hermes would skip it without a word, and take the next ssh on PATH."""
+        launcher = self._workspace.home.profile(host.name) / SSH
+        if (plan.action != "unchanged" and not plan.is_upgrade) or os.access(launcher, os.X_OK):
+            return []
+        detail = f"{files.tilde(launcher)} cannot be run. Its file system may be mounted with noexec."
+        fix = Fix("Mount it with exec, or move Hermes's folder and set HERMES_HOME. Then run", "fleet sync")
+        return [Finding(Cause.PROFILE_DRIFT, detail, fix)]
 
     def _overruled(self, target: Target) -> list[Finding]:
         wanted = target.machine()
@@ -97,6 +108,11 @@ def _drift(plan: Plan) -> list[Finding]:
             for found in plan.result.findings
             if found.severity == "fail"
         ]
+    if plan.is_upgrade:
+        detail = (
+            "Another version or copy of fleet wrote this profile. It works, but lacks what this one adds."
+        )
+        return [warning(Cause.PROFILE_DRIFT, detail, fix)]
     if plan.action == "updated":
         if plan.change and plan.change.source:
             return [

@@ -1,11 +1,32 @@
 """The launcher's files, which every sync generates afresh."""
 
+import os
+
+from fleet.launcher.destination import ROUTE_FILE, Destination
+from fleet.launcher.scripts import script
 from fleet.profiles.draft import Draft, File
-from fleet.ssh.client import LAUNCHER_FOLDER
-from fleet.ssh.launcher import launcher_files
+from fleet.ssh.programs import LAUNCHER_FOLDER
+
+ROUTE = f"{LAUNCHER_FOLDER}/{ROUTE_FILE}"
+SSH = f"{LAUNCHER_FOLDER}/ssh"
 
 
 def plan(draft: Draft) -> None:
-    target = draft.target
-    for name, file in launcher_files(draft.workspace.client, target.route, target.host, target.login).items():
-        draft.files[f"{LAUNCHER_FOLDER}/{name}"] = File(*file)
+    client, target = draft.workspace.client, draft.target
+    user, port, configured_port = target.login
+    destination = Destination(
+        host=target.host,
+        user=user,
+        port=port,
+        unsaid_port=22 if port == 22 else configured_port,
+        route=target.route,
+        allow_remote_hermes=draft.host.settings.allow_remote_hermes,
+        root=str(draft.workspace.home.root),
+        home=os.path.expanduser("~"),
+        ssh_configs=[str(path) for path in client.config.paths],
+        sockets=str(client.sockets.path),
+    )
+    draft.files[ROUTE] = File(destination.to_bytes())
+    for program in ("scp", "ssh"):
+        draft.add_program(f"{LAUNCHER_FOLDER}/{program}", File(script(program, client.sockets.path), 0o700))
+    draft.files[f"{LAUNCHER_FOLDER}/config"] = File(None)  # fleet 0.1's launcher had one
