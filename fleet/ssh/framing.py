@@ -21,7 +21,16 @@ _NOISE_KEPT = 65536
 _READ_SCRIPT = """'IFS= read -r fleet_script && eval "$fleet_script"'"""
 _START_BASH = f"exec bash --norc -c {_READ_SCRIPT}"
 _START_SH = f"exec sh -c {_READ_SCRIPT}"
-ASK_FOR_SHELL = "sh -c 'echo login-shell=$SHELL'"
+
+# Older Dropbear gives a command no group of its own, so there its descendants are found one by one.
+_END_GROUP = """\
+tree() { echo $1; for child in $(pgrep -P $1); do tree $child; done; }
+alive() { for each in $targets; do kill -0 $each && return; done; return 1; }
+if kill -0 -$group; then targets=-$group; else targets=$(tree $group); fi
+kill -TERM $targets
+for n in 1 2 3 4 5 6 7 8 9 10; do alive || exit 0; sleep 0.1 || sleep 1; done
+kill -KILL $targets; exit 0
+"""
 
 _ESCAPES = {byte: f"\\{byte:03o}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "'\\%"}
 
@@ -115,12 +124,7 @@ class MarkedStream:
 
 def end_group(group: int, command: Command) -> Command:
     """The command that ends another one's processes: TERM, and KILL for what is left after a second."""
-    script = (
-        f"target=-{group}; kill -0 $target || target={group}; kill -TERM $target\n"
-        "for n in 1 2 3 4 5 6 7 8 9 10; do kill -0 $target || exit 0; sleep 0.1 || sleep 1; done\n"
-        "kill -KILL $target; exit 0"
-    )
-    return Command(script, shell="sh", sudo=command.sudo, deadline=12)
+    return Command(f"group={group}\n{_END_GROUP}", shell="sh", sudo=command.sudo, deadline=12)
 
 
 def quote(text: str) -> str:
