@@ -15,6 +15,9 @@ class Cause(StrEnum):
     HOST_KEY_CHANGED = auto()
     HOST_KEY_UNKNOWN = auto()
     HOST_KEY_NEW = auto()
+    HOST_KEY_SHARED = auto()
+    KNOWN_HOSTS_READONLY = auto()
+    WRONG_HOST = auto()
 
     # Logging in
     AUTH_DENIED = auto()

@@ -25,6 +25,14 @@ def read_bytes(path: str | Path) -> bytes | None:
     return content
 
 
+def size(path: str | Path) -> int:
+    """0 if there is no such file."""
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
+
+
 def decode(content: bytes, path: str | Path) -> str:
     try:
         return content.decode("utf-8-sig")
@@ -58,6 +66,15 @@ def replace(path: Path, content: bytes, mode: int = PRIVATE, durable: bool = Tru
         os.replace(draft, real)
     finally:
         remove(draft)
+
+
+def append(path: str | Path, content: bytes) -> None:
+    """In one write, which other writers cannot come between."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, PRIVATE)
+    try:
+        os.write(descriptor, content)
+    finally:
+        os.close(descriptor)
 
 
 def remove(path: str | Path) -> None:

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO
 
 from fleet.event import Event, wait_for
@@ -19,10 +19,12 @@ def run_process(
     stderr: IO[bytes] | None = None,
     environment: Mapping[str, str] | None = None,
     on_terminal: bool = False,
+    more_time: Callable[[], float] = lambda: 0,
 ) -> int | None:
     """The exit code.
 
     None if the time ran out or `stop` was set; the process and its children are then ended.
+    `more_time` is asked once, when `seconds` have passed.
     """
     process = subprocess.Popen(
         command,
@@ -41,7 +43,10 @@ def run_process(
 
     threading.Thread(target=report_the_end, daemon=True).start()
     try:
-        if ended in wait_for([ended, stop.fileno()], [], seconds):
+        ready = wait_for([ended, stop.fileno()], [], seconds) or wait_for(
+            [ended, stop.fileno()], [], more_time()
+        )
+        if ended in ready:
             return process.returncode
         send = os.kill if on_terminal else os.killpg
         # First ask: ssh then restores the terminal, and Hermes ends its tools and MCP servers.

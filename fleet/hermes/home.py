@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fleet import files
 from fleet.ssh.client import Client
+from fleet.ssh.clones import KnownMachines
 from fleet.ssh.sockets import SocketFolder
 from fleet.ssh.user_config import UserConfig
 from fleet.trees import Tree
@@ -48,7 +49,10 @@ class Home:
 
     def client(self, configs: list[Path] | None = None, sockets: Path | None = None) -> Client:
         """Connections are shared among all that use one Hermes root."""
-        return Client(SocketFolder(str(self.root), sockets), UserConfig(configs) if configs else None)
+        config = UserConfig(configs) if configs else None
+        return Client(
+            SocketFolder(str(self.root), sockets), config, KnownMachines(self.root / "fleet" / "machines")
+        )
 
     def tombstone(self, name: str) -> Path:
         """Newer Hermes hides a profile while this file, left by deleting it, exists."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fleet import files
 from fleet.progress import OnProgress, no_progress
+from fleet.ssh.clones import KnownMachines
 from fleet.ssh.link import Link
 from fleet.ssh.programs import find_program
 from fleet.ssh.resolver import Resolved, Resolver, Unresolvable
@@ -31,7 +32,10 @@ class UserAndPort(NamedTuple):
 class Client:
     """The user's ssh program with the user's config. It turns routes into links."""
 
-    def __init__(self, sockets: SocketFolder, config: UserConfig | None = None) -> None:
+    def __init__(
+        self, sockets: SocketFolder, config: UserConfig | None = None, machines: KnownMachines | None = None
+    ) -> None:
+        self.machines = machines or KnownMachines(Path(os.devnull))
         self.sockets = sockets
         self.config = config or UserConfig.of_user()
         self.program = find_program("ssh")

@@ -8,12 +8,12 @@ from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix
 from fleet.ssh.command import Command
 from fleet.ssh.link import Link
-from fleet.ssh.login import STOPPED
 from fleet.ssh.session import Session
 
 if TYPE_CHECKING:
     from fleet.ssh.session import Kind
 
+STOPPED = Finding(Cause.SKIPPED, "Nothing ran, because the work was stopped first.", severity="warn")
 LOOK = fleet_fix("Look before you repeat it", "run", "-- ps x")
 
 
@@ -32,8 +32,12 @@ def not_started(link: Link, command: Command, session: Session) -> Finding | Non
             )
         fix = Fix("Give the account's password, or let the account use sudo, or doas without a password.")
         return Finding(Cause.SUDO_FAILED, f"Nothing ran, because sudo says: {last}", fix)
-    if command.shell == "login":
+    if command.shell == "login" and session.exit_code:
         return None
+    if command.shell == "login":  # fish exits 0 after a syntax error
+        return Finding(
+            Cause.COMMAND_FAILED, "The login shell did not run the command.", Fix("Check its syntax.")
+        )
     if re.search(r"(?i)bash.*not found|not found.*bash|unknown command.*bash", said):
         fix = Fix("Install bash (apk add bash, opkg install bash, pkg install bash), or set profile = false.")
         return Finding(Cause.NO_BASH, "bash is not on the account's PATH.", fix)

@@ -1,7 +1,10 @@
 """A route with every hop's settings resolved."""
 
+import os
+import pwd
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from fleet.ssh.resolver import Resolved
 from fleet.ssh.route import Route
@@ -41,9 +44,21 @@ class Link:
         """Equal for two links that lead to one sshd."""
         return self.via.socket if self.via else "", self.endpoint, self.expand(self.settings.proxycommand)
 
+    @property
+    def known_hosts_files(self) -> list[Path]:
+        """ssh records new keys in the first."""
+        # `ssh -G` joins the paths with spaces, which a path may also hold.
+        names = self.settings.userknownhostsfile.replace(" /", "\0/").replace(" ~", "\0~").split("\0")
+        return [as_ssh_sees(name) for name in names if name not in ("", "none")]
+
     def expand(self, text: str) -> str:
         """Fill in the % tokens that `ssh -G` leaves."""
         settings = self.settings
         tokens = {"h": settings.hostname, "p": str(settings.port), "r": settings.user, "%": "%"}
         tokens |= {"n": self.route.address.removeprefix("ssh://"), "d": "~"}
         return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
+
+
+def as_ssh_sees(name: str) -> Path:
+    """OpenSSH takes ~ from the account database, not from $HOME."""
+    return Path(pwd.getpwuid(os.getuid()).pw_dir, name[2:]) if name.startswith("~/") else Path(name)

@@ -6,24 +6,30 @@ import shlex
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from fleet import files
-from fleet.causes import Cause
 from fleet.event import Event
 from fleet.findings import Finding
 from fleet.processes import run_process
-from fleet.ssh import diagnose, mux
+from fleet.ssh import diagnose, introduction, mux
 from fleet.ssh.client import Client
+from fleet.ssh.endings import STOPPED, unfinished
 from fleet.ssh.link import Link
+from fleet.ssh.login_findings import kept_waiting, key_not_recorded, with_certificate_advice
 from fleet.ssh.route import PERSIST_SECONDS
+from fleet.ssh.session import Session
 from fleet.ssh.sockets import HELD, LOG, SHELL
 
 # A master leaves the terminal by itself, but its tunnel would die with it. macOS has no setsid(1).
 _OFF_TERMINAL = (sys.executable, "-c", "import os, sys; os.setsid(); os.execv(sys.argv[1], sys.argv[1:])")
 
-STOPPED = Finding(Cause.SKIPPED, "Nothing ran, because the work was stopped first.", severity="warn")
+DEFAULT_TIMEOUT = 10.0
+_ASLEEP_AFTER = 2.0  # seconds for an optional host's first answer, unless the user gives a timeout
+_INTRODUCTION_WAIT = 2.0  # where the answer is only for the record, and a slow shell must not delay Hermes
+_HOST_ANSWERED = "Remote protocol version"
+_SAID = ".said"  # ssh prints the server's banner apart from its log
 
 
 class Purpose(Enum):
@@ -59,44 +65,100 @@ def close(socket: str) -> None:
 
 
 def log_in(
-    client: Client, link: Link, timeout: float, stop: Event, purpose: Purpose, options: Sequence[str] = ()
+    client: Client,
+    link: Link,
+    timeout: float,
+    stop: Event,
+    purpose: Purpose,
+    options: Sequence[str] = (),
+    as_jump: bool = False,
 ) -> Login:
     """The jump host's master must be open. `options` outrank all others."""
     if failure := diagnose.missing_key(link):
         return Login(failure)
     client.prepare()
-    hold = purpose is Purpose.HOLD
     # The old master serves until the new one is up, so the new one starts under another name.
     draft = f"{client.sockets.path}/new-{os.urandom(6).hex()}"
+    try:
+        login = _start_master(client, link, draft, timeout, stop, purpose, options)
+        if login.failure or purpose is Purpose.TRY:
+            return login
+        if failure := _verify_machine(client, link, draft, login, timeout, stop, as_jump):
+            return replace(login, failure=failure, seconds=None)
+        _take_over(draft, link.socket, login.held)
+        return login
+    finally:
+        close(draft)
+        files.remove(draft + _SAID)
+
+
+def _start_master(
+    client: Client,
+    link: Link,
+    draft: str,
+    timeout: float,
+    stop: Event,
+    purpose: Purpose,
+    options: Sequence[str],
+) -> Login:
+    hold = purpose is Purpose.HOLD
     command = _login_command(client, link, draft, timeout, hold, options)
     files.create(draft + LOG, b"")
     jump_log = link.via.socket + LOG if link.via else os.devnull
-    jump_log_start, start = _size(jump_log), time.monotonic()
-    try:
-        exit_code = run_process(command, stop, None if hold else timeout, on_terminal=hold)
-        seconds = time.monotonic() - start
-        log = _log_since(draft + LOG, 0)
-        if "forwarding request failed" in log:
-            log += diagnose.forwarding_error(link, _log_since(jump_log, jump_log_start))
-        shown, is_new = diagnose.host_key(log), "Permanently added" in log
-        if exit_code != 0 and stop.is_set():
-            return Login(STOPPED)
-        if exit_code is None:
-            return Login(diagnose.timed_out(link, timeout), None, shown, is_new)
-        if exit_code:
-            takes_password = diagnose.takes_password(log)
-            return Login(diagnose.diagnose(link, log), None, shown, is_new, takes_password=takes_password)
-        if purpose is not Purpose.TRY:
-            _take_over(draft, link.socket, hold)
-        return Login(None, seconds, shown, is_new, hold)
-    finally:
-        close(draft)
+    jump_log_start = files.size(jump_log)
+    known_hosts_size = sum(map(files.size, link.known_hosts_files[:1]))
+    first_wait = _ASLEEP_AFTER if link.route.optional and timeout == DEFAULT_TIMEOUT else timeout
+
+    def more_time() -> float:
+        return timeout - first_wait if _HOST_ANSWERED in _log_since(draft + LOG, 0) else 0
+
+    start = time.monotonic()
+    if hold:
+        exit_code = run_process(command, stop, None, on_terminal=True)
+    else:
+        with open(draft + _SAID, "wb") as said:
+            exit_code = run_process(command, stop, first_wait, stderr=said, more_time=more_time)
+    seconds, log = time.monotonic() - start, _log_since(draft + LOG, 0)
+    if "forwarding request failed" in log:
+        log += diagnose.forwarding_error(link, _log_since(jump_log, jump_log_start))
+    login = Login(None, None, diagnose.host_key(log), "Permanently added" in log)
+    if exit_code != 0 and stop.is_set():
+        return Login(STOPPED)
+    if purpose is not Purpose.TRY and (failure := key_not_recorded(link, log, known_hosts_size)):
+        return replace(login, failure=failure, key_is_new=False)
+    if exit_code is None and login.host_key:
+        return replace(login, failure=kept_waiting(link, timeout, log, _log_since(draft + _SAID, 0)))
+    if exit_code is None:
+        return Login(diagnose.timed_out(link, first_wait + more_time()))
+    if exit_code:
+        failure = with_certificate_advice(diagnose.diagnose(link, log), link, login.host_key)
+        return replace(login, failure=failure, takes_password=diagnose.takes_password(log))
+    return replace(login, seconds=seconds, held=hold)
+
+
+def _verify_machine(
+    client: Client, link: Link, draft: str, login: Login, timeout: float, stop: Event, as_jump: bool
+) -> Finding | None:
+    """Where the key does not show which machine this is, ask for its hostname before anything else runs."""
+    if login.host_key is None:
+        return None
+    relatives = client.machines.look_up(link.route.name, login.host_key[1])
+    if not relatives.must_verify and (as_jump or not relatives.is_worth_asking):
+        return None
+    output = bytearray()
+    command = introduction.question(timeout if relatives.must_verify else _INTRODUCTION_WAIT)
+    session = Session(command, lambda chunk: output.extend(chunk[: 65536 - len(output)]), len)
+    kind = session.run(draft, stop, timeout)
+    if kind == "exited":
+        return relatives.judge(introduction.read_answer(bytes(output), draft).hostname)
+    return unfinished(link, command, session, kind) if relatives.must_verify else None
 
 
 def _login_command(
     client: Client, link: Link, draft: str, timeout: float, hold: bool, options: Sequence[str]
 ) -> list[str]:
     first = [*options, *diagnose.LOG_OPTIONS]
+    first[-1] += ",*:kex_exchange_identification():*"
     if link.settings.stricthostkeychecking == "false":  # "no" would accept a changed key
         first += ["-o", "StrictHostKeyChecking=accept-new"]
     if link.via:
@@ -131,19 +193,14 @@ def by_hand(client: Client, link: Link) -> str:
 def _take_over(draft: str, socket: str, hold: bool) -> None:
     files.remove(socket + HELD)
     files.remove(socket + SHELL)
+    if os.path.exists(draft + SHELL):
+        os.replace(draft + SHELL, socket + SHELL)
     if hold:
         files.create(socket + HELD, str(mux.master_pid(draft)).encode())
     # The old master finishes what runs on it, then exits.
     mux.request(socket, mux.STOP_LISTENING)
     os.replace(draft, socket)
     os.replace(draft + LOG, socket + LOG)
-
-
-def _size(path: str) -> int:
-    try:
-        return os.path.getsize(path)
-    except OSError:
-        return 0
 
 
 def _log_since(path: str, start: int) -> str:

@@ -9,16 +9,18 @@ from dataclasses import replace
 
 from fleet.causes import NO_ANSWER, TURNED_DOWN, Cause
 from fleet.event import Event
-from fleet.findings import Finding, Fix, warning
+from fleet.findings import Finding
 from fleet.ssh import mux
 from fleet.ssh.client import Client
 from fleet.ssh.command import Command
+from fleet.ssh.endings import STOPPED
 from fleet.ssh.link import Link
-from fleet.ssh.login import STOPPED, Login, Purpose, is_held, log_in
+from fleet.ssh.login import DEFAULT_TIMEOUT as DEFAULT_TIMEOUT
+from fleet.ssh.login import Login, Purpose, is_held, log_in
+from fleet.ssh.login_findings import new_key
 from fleet.ssh.session import Session
 from fleet.ssh.turns import take_turn
 
-DEFAULT_TIMEOUT = 10.0
 # Enough that a few dozen silent hosts wait out one timeout together, and few enough that
 # the key exchanges of live ones do not starve each other past it.
 LOGINS_AT_ONCE = 64
@@ -63,18 +65,20 @@ class Masters:
             return Login(held=True)
         return self._logins.get(link.socket) if self._fresh else Login()
 
-    def patience(self, login: Login) -> float:
+    def patience(self, link: Link, login: Login) -> float:
         """A held master cannot be replaced without the user, and a new one should not be."""
-        return self.timeout if login.held or login.seconds is not None else self._patience
+        if login.held or login.seconds is not None:
+            return self.timeout
+        return min(1, self._patience) if link.route.optional else self._patience
 
-    def ensure(self, link: Link, stop: Event) -> Login:
+    def ensure(self, link: Link, stop: Event, as_jump: bool = False) -> Login:
         """A master over which the host answers, for a jump or for later use."""
         with self._lock:
             knocking = self._knocking[link.socket]
         with knocking:
             seen, login = mux.identity(link.socket), self.reusable(link)
-            if not (login and self._answers(link, self.patience(login), stop)):
-                login = self.renew(link, seen, stop)
+            if not (login and self._answers(link, self.patience(link, login), stop)):
+                login = self.renew(link, seen, stop, as_jump)
             if not login.failure:
                 self._answered[link.socket] = time.monotonic()
                 self.worked(link)
@@ -85,7 +89,7 @@ class Masters:
             return mux.master_pid(link.socket) is not None
         return Session(Command(":", shell="sh"), len, len).knock(link.socket, stop, patience)
 
-    def renew(self, link: Link, seen: object, stop: Event) -> Login:
+    def renew(self, link: Link, seen: object, stop: Event, as_jump: bool = False) -> Login:
         """Replace the master that had the identity `seen`, unless another caller has done so since."""
         if failure := self._remembered(link) or self._reach_jump(link, stop):
             return Login(failure)
@@ -95,7 +99,7 @@ class Masters:
                 return login
             if failure := turn.failure_meanwhile():
                 return Login(failure)
-            login = self._log_in(link, stop, self._purpose)
+            login = self._log_in(link, stop, self._purpose, (), as_jump)
             if login.failure and login.failure is not STOPPED:
                 turn.share(login.failure)
         self._note(link, login)
@@ -117,11 +121,13 @@ class Masters:
         return [finding for finding in found if finding]
 
     def _reach_jump(self, link: Link, stop: Event) -> Finding | None:
-        if link.via and (failure := self.ensure(link.via, stop).failure):
+        if link.via and (failure := self.ensure(link.via, stop, as_jump=True).failure):
             return jump_failure(link.via, failure)
         return None
 
-    def _log_in(self, link: Link, stop: Event, purpose: Purpose, options: Sequence[str] = ()) -> Login:
+    def _log_in(
+        self, link: Link, stop: Event, purpose: Purpose, options: Sequence[str], as_jump: bool = False
+    ) -> Login:
         with self._lock:
             server_slots = self._server_slots.setdefault(link.server, threading.Semaphore(_AT_ONE_SERVER))
         with server_slots, self._slots:
@@ -129,7 +135,7 @@ class Masters:
                 return Login(STOPPED)
             if failure := self._remembered(link):  # another account may just have found the server dead
                 return Login(failure)
-            login = log_in(self.client, link, self.timeout, stop, purpose, options)
+            login = log_in(self.client, link, self.timeout, stop, purpose, options, as_jump)
             if login.failure and login.failure.cause in NO_ANSWER and not login.host_key:
                 self._failures[link.server] = time.monotonic(), login.failure
             return login
@@ -147,10 +153,7 @@ class Masters:
         elif login.failure is not STOPPED:
             self._failures[link.socket] = time.monotonic(), login.failure
         if login.key_is_new and login.host_key and link.settings.userknownhostsfile != os.devnull:
-            detail = f"First contact with {link.endpoint}. Recorded {' '.join(login.host_key)}"
-            advice = "Compare it, on the host's own console, with"
-            fix = Fix(advice, "ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub")
-            self._new_keys[link.socket] = warning(Cause.HOST_KEY_NEW, detail, fix)
+            self._new_keys[link.socket] = new_key(link, login.host_key)
 
 
 def jump_failure(via: Link, failure: Finding) -> Finding:

@@ -1,25 +1,21 @@
 """Run commands on one host, logging in whenever its master has gone, and never running one twice."""
 
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fleet import files
 from fleet.causes import Cause
 from fleet.event import Event
 from fleet.findings import Finding
-from fleet.ssh import mux
+from fleet.ssh import introduction, mux
 from fleet.ssh.command import Command
 from fleet.ssh.endings import not_started, unfinished
-from fleet.ssh.framing import ASK_FOR_SHELL, end_group
+from fleet.ssh.framing import end_group
 from fleet.ssh.link import Link
 from fleet.ssh.login import Login
 from fleet.ssh.masters import Masters
 from fleet.ssh.session import Session, sent_variables
-from fleet.ssh.sockets import SHELL
 
 if TYPE_CHECKING:
     from fleet.ssh.session import Kind
@@ -57,18 +53,19 @@ class Remote:
     def run(self, command: Command, stdout: Sink | None = None, stderr: Sink | None = None) -> Execution:
         if command.shell != "login" or command.sudo:
             return self._run(command, None, stdout, stderr)
-        if known := files.read_bytes(self.link.socket + SHELL):
-            return self._run(command, known.decode(errors="replace"), stdout, stderr)
-        # A router's command line may run half of a frame, so ask first what reads the command.
-        answer = self._run(Command(ASK_FOR_SHELL, shell="plain", deadline=command.deadline), None, None, None)
-        if answer.failure and answer.failure.cause is not Cause.COMMAND_FAILED:
-            return answer
-        shell = None
-        if found := re.search(rb"login-shell=(?:\S*/)?([\w.-]*)\r?\n", answer.stdout):
-            shell = found[1].decode() or "unknown"
-            files.replace(Path(self.link.socket + SHELL), shell.encode(), durable=False)
-        execution = self._run(command, shell, stdout, stderr)
-        return replace(execution, login=answer.login) if execution.login.seconds is None else execution
+        login = Login()
+        if mux.identity(self.link.socket) is None:  # a login may bring the answer along
+            login = self.masters.renew(self.link, None, self.stop)
+        if login.failure:
+            return Execution(login, self._excused(login.failure))
+        shell = introduction.known_shell(self.link.socket)
+        if shell is None:
+            # A router's command line may run half of a frame, so ask first what will read the command.
+            answer = self._run(introduction.question(command.deadline), None, None, None)
+            if answer.failure and answer.failure.cause is not Cause.COMMAND_FAILED:
+                return answer
+            shell = introduction.read_answer(answer.stdout, self.link.socket).shell
+        return self._run(command, shell, stdout, stderr)
 
     def _run(
         self, command: Command, shell: str | None, stdout: Sink | None, stderr: Sink | None
@@ -81,7 +78,9 @@ class Remote:
             if login:
                 session, start = Session(command, *sinks, shell), time.monotonic()
                 variables = sent_variables(self.link.settings.sendenv)
-                kind = session.run(self.link.socket, self.stop, self.masters.patience(login), variables)
+                kind = session.run(
+                    self.link.socket, self.stop, self.masters.patience(self.link, login), variables
+                )
                 if has_logged_in or not _calls_for_a_login(kind, login, command):
                     break
             login = self.masters.renew(self.link, seen, self.stop)
@@ -90,7 +89,7 @@ class Remote:
             seen, has_logged_in = mux.identity(self.link.socket), login.seconds is not None
         seconds = time.monotonic() - start
         failure = self.conclude(command, session, kind)
-        if kind == "exited" and not session.has_started and not failure:
+        if kind == "exited" and not session.has_started and command.shell == "login" and not command.sudo:
             for sink, noise in zip(sinks, session.noise, strict=True):
                 sink(noise)  # the shell's own complaint, such as a syntax error
         exit_code = None if failure else session.exit_code

@@ -227,9 +227,7 @@ def test_faults_of_the_profile(bench, damage, cause):
 
 
 def test_a_launcher_on_a_noexec_mount_fails(bench):
-    isolated = ["unshare", "--user", "--map-root-user", "--mount"]
-    if not shutil.which("unshare") or run([*isolated, "true"]).returncode:
-        tools.lacking("this user cannot make a mount namespace")
+    isolated = tools.namespace("--mount")
     bench.serve("nas")
     script = 'mount --bind "$0" "$0" && mount -o remount,bind,noexec "$0" && exec "$@"'
     result = Result(run([*isolated, "sh", "-c", script, bench.hermes_root, *FLEET, "check", "--json"]))
@@ -355,9 +353,7 @@ def test_a_held_connection_through_a_jump_outlives_its_terminal(bench):
 
 
 def test_a_network_that_is_down_is_unreachable(bench):
-    isolated = ["unshare", "--user", "--map-root-user", "--net"]  # where not even loopback is up
-    if not shutil.which("unshare") or run([*isolated, "true"]).returncode:
-        tools.lacking("this user cannot make a network namespace")
+    isolated = tools.namespace("--net")  # where not even loopback is up
     bench.serve("nas")
     assert Result(run([*isolated, *FLEET, "check", "--json"])).causes == {"nas": ["unreachable"]}
 

@@ -166,9 +166,8 @@ def test_run_keeps_to_the_login_shell_without_its_greeting_and_needs_no_bash(ben
         host = bench.json("run", user, "--", command, env={"LC_ALL": "de_DE.UTF-8"}).hosts[user]
         assert (host["stdout"], host["stderr"], host["exit_code"]) == ("own\n", "", 0), user
     mistyped = bench.json("run", "noisy,fishy", "--", "echo 'open").hosts
-    assert all(
-        host["exit_code"] and "open" not in host["stdout"] and host["stderr"] for host in mistyped.values()
-    )
+    for host in mistyped.values():
+        assert host["status"] == "fail" and host["stderr"] and not host["stdout"], host
 
 
 def test_a_timeout_ends_all_that_the_command_started_but_not_what_it_left_behind(bench, containers):

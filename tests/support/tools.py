@@ -1,6 +1,8 @@
 """Programs that some tests need. Without one they skip, except in CI."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -30,6 +32,14 @@ def hermes_environment():
     if not (_HERMES / "bin" / "hermes").exists():
         lacking("Hermes is not installed in .venv-hermes; tests/run installs it")
     return _HERMES
+
+
+def namespace(kind):
+    """The words that start a command in a namespace of this kind, such as --mount."""
+    words = ["unshare", "--user", "--map-root-user", kind]
+    if not shutil.which("unshare") or subprocess.run([*words, "true"], capture_output=True).returncode:
+        lacking(f"this user cannot run unshare {kind}")
+    return words
 
 
 def nushell():

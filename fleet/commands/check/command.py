@@ -57,6 +57,11 @@ def check(
 
     visits = [(route_to(host), CheckResult(host.name)) for host in hosts]
     fan_out(Masters(workspace.client, timeout, fresh=not reuse), visits, job, on_result=finish)
+    # Only now, since a host's clone may have been seen for the first time after it.
+    shared = workspace.client.machines.shared_keys(set(workspace.inventory.hosts))
+    for _, result in visits:
+        if result.name in shared:
+            result.findings.append(shared[result.name])
     return Outcome([result for _, result in visits], local.notices())
 
 
@@ -78,6 +83,10 @@ def check_host(remote: Remote, host: Host, local: LocalCheck, result: CheckResul
         return
     reply = probe.Reply(execution.stdout)
     result.hostname, result.uptime = reply.hostname, reply.uptime
+    if execution.login.host_key:  # a login that also served as a jump has not asked for the hostname
+        relatives = remote.masters.client.machines.look_up(host.name, execution.login.host_key[1])
+        if relatives.is_new:
+            relatives.judge(reply.hostname)
     result.round_trip_ms = round((execution.seconds or 0) * 1000)
     if host.settings.profile:
         user, allowed = remote.link.settings.user, host.settings.allow_remote_hermes

@@ -1,0 +1,35 @@
+"""Ask a host for its name and its login shell, in words that do no harm anywhere."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from fleet import files
+from fleet.ssh.command import Command
+from fleet.ssh.sockets import SHELL
+
+
+class Introduction(NamedTuple):
+    """The answer. Both are None for a host with no sh, such as a router."""
+
+    shell: str | None
+    hostname: str | None
+
+
+def question(deadline: float | None) -> Command:
+    text = "sh -c 'echo fleet-introduction=$SHELL=$(hostname 2>/dev/null || uname -n)'"
+    return Command(text, shell="plain", deadline=deadline)
+
+
+def read_answer(output: bytes, socket: str) -> Introduction:
+    """The shell is noted beside the master's socket, since it holds for as long as the master lives."""
+    found = re.search(r"fleet-introduction=(?:\S*/)?([\w.-]*)=(.*)", output.decode(errors="replace"))
+    if found is None:
+        return Introduction(None, None)
+    shell = found[1] or "unknown"
+    files.replace(Path(socket + SHELL), shell.encode(), durable=False)
+    return Introduction(shell, found[2].strip() or None)
+
+
+def known_shell(socket: str) -> str | None:
+    return (files.read_bytes(socket + SHELL) or b"").decode(errors="replace") or None

@@ -1,0 +1,56 @@
+"""Findings about a login that ssh's own error does not give."""
+
+import os
+import re
+import shlex
+from dataclasses import replace
+
+from fleet import files
+from fleet.causes import Cause
+from fleet.findings import Finding, Fix, fleet_fix, warning
+from fleet.ssh.link import Link
+
+
+def kept_waiting(link: Link, seconds: float, log: str, server_said: str) -> Finding:
+    """The host showed its key, so the network is fine. Something waits for the user."""
+    detail = f"{link.label} answered, but the login did not end in {seconds:g} s."
+    if words := " ".join(server_said.split())[-400:]:
+        detail += f" The server said: {words}"
+    elif "Server accepts key" in log:
+        detail += " It accepts the key, so your agent may be waiting for a confirmation or a touch."
+    fix = fleet_fix("Hermes cannot wait for you. Log in once on the terminal", "connect")
+    return Finding(Cause.TIMEOUT, detail, fix)
+
+
+def key_not_recorded(link: Link, log: str, size_before: int) -> Finding | None:
+    """ssh goes on after this, and would accept any key at every login. On a full disk it claims success."""
+    path = next(iter(link.known_hosts_files), None)
+    if path is None or str(path) == os.devnull:
+        return None
+    failed = re.search(r"Failed to add the .* to the list of known hosts", log)
+    if not failed and not ("Permanently added" in log and files.size(path) == size_before):
+        return None
+    detail = f"ssh cannot record the host's key in {files.tilde(path)}, so it could never see a change."
+    fix = Fix(
+        "Make that file and its folder exist and be writable, and check the free space",
+        f"ls -ld {shlex.quote(str(path))}",
+    )
+    return Finding(Cause.KNOWN_HOSTS_READONLY, detail, fix)
+
+
+def new_key(link: Link, host_key: tuple[str, str]) -> Finding:
+    detail = f"First contact with {link.endpoint}. Recorded {' '.join(host_key)}"
+    fix = Fix(
+        "Compare it, on the host's own console, with", "ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub"
+    )
+    return with_certificate_advice(warning(Cause.HOST_KEY_NEW, detail, fix), link, host_key)
+
+
+def with_certificate_advice(finding: Finding, link: Link, host_key: tuple[str, str] | None) -> Finding:
+    """Behind a jump, fleet gives a host a name of its own in known_hosts, which no certificate lists."""
+    has_certificate = host_key is not None and "-cert-" in host_key[0]
+    about_key = finding.cause in (Cause.HOST_KEY_NEW, Cause.HOST_KEY_UNKNOWN, Cause.HOST_KEY_CHANGED)
+    if not (has_certificate and about_key and ".via-" in link.settings.hostkeyalias):
+        return finding
+    advice = "It shows a certificate. Give the host a name that the certificate lists, in the inventory"
+    return replace(finding, fix=Fix(advice, f'ssh.HostKeyAlias = "{link.settings.hostname}"'))
