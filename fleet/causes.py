@@ -37,6 +37,7 @@ class Cause(StrEnum):
     # The profile
     PROFILE_MISSING = auto()
     PROFILE_DRIFT = auto()
+    PROFILE_IN_USE = auto()
     CONFLICT = auto()
     WRITE_FAILED = auto()
     EDIT_KEPT = auto()

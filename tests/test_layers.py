@@ -1,6 +1,8 @@
 """The shape of the source."""
 
 import ast
+import subprocess
+import sys
 
 from tests.support.tools import ROOT
 
@@ -10,6 +12,7 @@ LAYERS = [
     {"commands"},
     {"importers", "demo"},
     {"profiles"},
+    {"plugin"},
     {"workspace", "launcher"},
     {"hermes"},
     {"inventory", "ssh", "formats"},
@@ -52,3 +55,11 @@ def test_every_class_says_what_it_is():
         (path, node) for path, tree in trees.items() for node in tree.body if isinstance(node, ast.ClassDef)
     ]
     assert [f"{path}: {node.name}" for path, node in classes if not ast.get_docstring(node)] == []
+
+
+def test_the_launcher_and_the_plugin_need_only_the_standard_library():
+    paths = [
+        path for package in ("launcher", "plugin") for path in (ROOT / "fleet" / package).glob("[a-z]*.py")
+    ]
+    modules = ", ".join(f"fleet.{path.parent.name}.{path.stem}" for path in paths)
+    subprocess.run([sys.executable, "-S", "-c", f"import {modules}"], cwd=ROOT, check=True)

@@ -10,6 +10,7 @@ import sys
 
 from fleet.errors import FleetError
 from fleet.launcher import ENTRY_OPTION
+from fleet.plugin import FOLDER_OPTION
 
 
 def main() -> None:
@@ -17,6 +18,9 @@ def main() -> None:
         from fleet.launcher.main import main as launch
 
         launch(sys.argv[2:])
+    if sys.argv[1:] == [FOLDER_OPTION]:
+        print(os.path.dirname(os.path.dirname(__file__)))
+        return
     # Start-up and plans make many objects and little garbage; looking for it costs a tenth of a run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

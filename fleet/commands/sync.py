@@ -9,6 +9,8 @@ from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
 from fleet.profiles import journal, writer
 from fleet.profiles.change import Change
+from fleet.profiles.default_profile import plan_default_profile
+from fleet.profiles.leftovers import plan_leftovers
 from fleet.profiles.orphans import follow_moved_inventory, plan_orphans
 from fleet.profiles.plan import Plan, ProfileResult
 from fleet.profiles.planner import Planner
@@ -44,23 +46,33 @@ def sync(
             plans.append(planner.plan(host, target))
             stage.advance()
         if hosts is None:
-            plans += plan_orphans(workspace, planner.ownership, prune)
+            plans += plan_orphans(workspace, planner.ownership, prune) + plan_leftovers(workspace)
         return plans
 
     if dry_run:
         plans = plan_all(Planner(workspace, force))
+        default, notice = plan_default_profile(workspace.home, plans, force)
     else:
         with writer.locked(workspace.home, lambda: on_progress("Waiting for another sync", 0, 0)):
             journal.settle(workspace.home)
             planner = Planner(workspace, force)
             plans = plan_all(planner)
+            default, notice = plan_default_profile(workspace.home, plans, force)
             _write(
-                workspace, plans + follow_moved_inventory(workspace, planner.ownership, plans), on_progress
+                workspace,
+                plans + follow_moved_inventory(workspace, planner.ownership, plans),
+                default,
+                on_progress,
             )
     notices = no_model_notice(plans)
+    if default and default.result.findings:
+        notices.append(f"The default profile was not changed. {default.result.findings[0].detail}")
+    elif notice and default and default.change:
+        notices.append(notice)
     if prune and hosts is not None:
         notices.append("Nothing is pruned when hosts are selected. Run `fleet sync --prune` on its own.")
-    return SyncOutcome([plan.result for plan in plans], notices, any(plan.needs_backup for plan in plans))
+    pending = default is not None or any(plan.needs_backup for plan in plans)
+    return SyncOutcome([plan.result for plan in plans], notices, pending)
 
 
 def no_model_notice(plans: Iterable[Plan]) -> list[str]:
@@ -74,12 +86,17 @@ def no_model_notice(plans: Iterable[Plan]) -> list[str]:
     ]
 
 
-def _write(workspace: Workspace, plans: list[Plan], on_progress: OnProgress) -> None:
-    changes = [plan.change for plan in plans if plan.change and plan.needs_backup]
+def _write(workspace: Workspace, plans: list[Plan], default: Plan | None, on_progress: OnProgress) -> None:
+    changes = [plan.change for plan in (*plans, default) if plan and plan.change and plan.needs_backup]
     if changes:
         _back_up(workspace, changes)
     try:
         writer.apply_plans(workspace.home, plans, on_progress)
+        if default and any(
+            plan.change and plan.change.kind == "prune" and plan.action != "pruned" for plan in plans
+        ):
+            default.change = None  # a profile that could not be pruned still needs the plugin
+        writer.apply_plans(workspace.home, [default] if default else [])
     finally:
         journal.settle(workspace.home, changes)
 

@@ -11,6 +11,7 @@ from fleet.findings import Finding, Fix
 from fleet.hermes.home import Home
 from fleet.profiles import journal, writer
 from fleet.profiles.change import Change
+from fleet.profiles.default_profile import DEFAULT
 from fleet.profiles.journal import Backup
 from fleet.profiles.ownership import Ownership
 from fleet.profiles.plan import Plan, ProfileResult
@@ -34,10 +35,18 @@ def undo(home: Home, inventory: Path | None, on_progress: OnProgress = no_progre
         identity = str(inventory.resolve()) if inventory else _only_inventory(backups)
         for backup in reversed(backups):
             if _belongs(backup, identity) and (plans := _take_back(backup, identity, on_progress)):
-                return Outcome([plan.result for plan in plans])
+                return _outcome([plan.result for plan in plans])
         if others := _inventories(journal.backups(home)):
             return Outcome([], [f"{files.tilde(identity)} has no sync to take back. These have: {others}"])
     return Outcome([], [_NOTHING])
+
+
+def _outcome(results: list[ProfileResult]) -> Outcome[ProfileResult]:
+    """The default profile is no host, so it is listed only if something went wrong there."""
+    hosts = [result for result in results if result.name != DEFAULT or result.findings]
+    return Outcome(
+        hosts, ["fleet's plugin in the default profile is as it was before."] * (len(hosts) < len(results))
+    )
 
 
 def _inventories(backups: list[Backup]) -> str:

@@ -36,6 +36,10 @@ class Home:
     def profiles(self) -> Path:
         return self.root / "profiles"
 
+    @property
+    def pruned(self) -> Path:
+        return self.root / "fleet" / "pruned"
+
     def profile(self, name: str) -> Path:
         return self.profiles / name
 

@@ -61,6 +61,15 @@ class Target:
         )
 
 
+def nowhere(name: str) -> dict[str, str]:
+    """The variables of a target that cannot be reached.
+
+    With no target at all, Hermes works on this machine.
+    """
+    values = ("ssh", f"{name}.nowhere{UNRESOLVABLE}", "nobody", "22", "")
+    return {ENV_NAMES[key]: value for key, value in zip(MACHINE_KEYS, values, strict=True)}
+
+
 def stated(config: Tree, env: Mapping[str, str]) -> dict[str, list[str]]:
     """For each terminal setting, the different values that the two files give it; .env's first."""
     terminal = table(config.get("terminal"))

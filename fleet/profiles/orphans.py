@@ -27,8 +27,13 @@ def plan_orphans(workspace: Workspace, ownership: Ownership, prune: bool) -> lis
         # Under another name, it is a clone or a rename that the user made with Hermes.
         if record.name != name or (heir and heir not in ownership.folders):
             continue
+        why = (
+            "The host has profile = false."
+            if name in workspace.inventory.hosts
+            else "No longer in the inventory."
+        )
         detail, fix = (
-            "No longer in the inventory. The profile stays.",
+            f"{why} The profile stays.",
             Fix("To move it aside", "fleet sync --prune"),
         )
         if heir:
@@ -39,7 +44,7 @@ def plan_orphans(workspace: Workspace, ownership: Ownership, prune: bool) -> lis
                 "To keep this one's memory, delete the other, then sync", f"hermes profile delete {heir}"
             )
         elif not record.made:
-            detail = "No longer in the inventory. fleet did not make this profile, so it never prunes it."
+            detail = f"{why} fleet did not make this profile, so it never prunes it."
             fix = Fix("To stop tracking it", f"rm {files.tilde(folder / RECORD)}")
         elif prune:
             aside = _place_aside(workspace.home, name)
@@ -68,6 +73,6 @@ def follow_moved_inventory(workspace: Workspace, ownership: Ownership, plans: li
 
 
 def _place_aside(home: Home, name: str) -> Path:
-    stem = home.root / "fleet" / "pruned" / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    stem = home.pruned / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     places = (Path(f"{stem}-{number}") if number else stem for number in itertools.count())
     return next(place for place in places if not os.path.lexists(place))

@@ -57,4 +57,4 @@ class Plan:
 
     def fail(self, finding: Finding) -> None:
         self.result.findings.append(finding)
-        self.result.action = "conflict"
+        self.result.action, self.result.moved_to = "conflict", None

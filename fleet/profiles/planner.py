@@ -16,6 +16,7 @@ from fleet.profiles.ownership import Claim, Ownership, made_by_fleet_comment
 from fleet.profiles.parts import PARTS
 from fleet.profiles.plan import Action, Difference, Plan, ProfileResult
 from fleet.profiles.record import RECORD, Record, Written, digest
+from fleet.profiles.renames import changed_machine
 from fleet.profiles.snapshot import SharedFiles, Snapshot
 from fleet.profiles.upgrades import is_upgrade
 from fleet.profiles.wanted import HINT, HINT_START, Wanted
@@ -58,8 +59,12 @@ class Planner:
             return Plan.of(host.name, "conflict", objection)
         self._shared_files.refuse(claim.snapshot.folder)
         last = (claim.snapshot.record if claim.exists else None) or self._first_record(claim)
-        if not (claim.adopting or self._force) and (edited := _edited_target(claim.snapshot, target, last)):
-            return Plan.of(host.name, "conflict", objection or edited)
+        if claim.exists and not (claim.adopting or self._force):
+            obstacle = _edited_target(claim.snapshot, target, last)
+            if last.name != host.name:
+                obstacle = obstacle or changed_machine(self._workspace.client, claim.snapshot, target)
+            if obstacle:
+                return Plan.of(host.name, "conflict", objection or obstacle)
         plan = self._plan(self._draft(host, target, claim, last), claim)
         if objection is None:
             return plan

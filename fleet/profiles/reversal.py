@@ -108,7 +108,8 @@ def _reverse_update(change: Change, shared: SharedFiles) -> Plan | None:
             before.record.accepting(now.record.written), name=reversal.folder.name
         ).to_bytes()
         reversal.edits.setdefault(RECORD, Edit(now.content(RECORD), before.content(RECORD), files.PRIVATE))
-    return Plan.of(reversal.folder.name, "restored", *findings, change=reversal)
+    name = change.source.name if change.source else change.name
+    return Plan.of(name, "restored", *findings, change=reversal)
 
 
 def _without_sync(name: str, now: Snapshot, before: Snapshot, after: Snapshot) -> tuple[bytes, list[KeyPath]]:

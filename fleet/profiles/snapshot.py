@@ -34,16 +34,16 @@ class Snapshot:
     def mode(self, name: str) -> int | None:
         return None if self.content(name) is None else stat.S_IMODE(os.stat(f"{self.folder}/{name}").st_mode)
 
-    def _text(self, name: str) -> str:
+    def text(self, name: str) -> str:
         return files.decode(self.content(name) or b"", f"{self.folder}/{name}")
 
     @cached_property
     def config(self) -> Tree:
-        return parse_config(self._text(CONFIG), f"{self.folder}/{CONFIG}", unique_keys=True)
+        return parse_config(self.text(CONFIG), f"{self.folder}/{CONFIG}", unique_keys=True)
 
     @cached_property
     def env(self) -> EnvFile:
-        env = EnvFile(self._text(ENV))
+        env = EnvFile(self.text(ENV))
         if env.broken_line:
             message = (
                 f"{self.folder}/{ENV}, line {env.broken_line}: a quote is not closed, or text follows it."
@@ -56,8 +56,12 @@ class Snapshot:
         return parse_record(self.content(RECORD), self.folder)
 
     def config_holding(self, data: Tree) -> bytes:
+        return self.config_bytes(edited(self.text(CONFIG), self.config, data, f"{self.folder}/{CONFIG}"))
+
+    def config_bytes(self, text: str) -> bytes:
+        """With a BOM, if the file has one."""
         bom = _BOM if (self.content(CONFIG) or b"").startswith(_BOM) else b""
-        return bom + edited(self._text(CONFIG), self.config, data, f"{self.folder}/{CONFIG}").encode()
+        return bom + text.encode()
 
 
 class SharedFiles:

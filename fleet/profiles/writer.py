@@ -13,6 +13,7 @@ from fleet.errors import FleetError
 from fleet.event import Event
 from fleet.findings import Finding, Fix
 from fleet.hermes.home import CONFIG, ENV, Home, env_lock
+from fleet.hermes.in_use import is_in_use
 from fleet.parallel import in_parallel
 from fleet.profiles.change import Change
 from fleet.profiles.plan import Plan
@@ -62,6 +63,15 @@ def apply_plans(home: Home, plans: list[Plan], on_progress: OnProgress = no_prog
 
 
 def _try_to_apply(home: Home, change: Change) -> Finding | None:
+    leaving = change.folder if change.kind == "remove" else change.source
+    if leaving and is_in_use(leaving):
+        detail = (
+            f"A running Hermes is using {files.tilde(leaving)}, so the profile stays where it is for now."
+        )
+        fix = Fix(
+            "Close its chats, stop any gateway or Desktop app that serves it, and run the command again."
+        )
+        return Finding(Cause.PROFILE_IN_USE, detail, fix)
     try:
         _apply(home, change)
     except FleetError as error:

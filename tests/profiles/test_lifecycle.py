@@ -276,3 +276,33 @@ def test_syncs_that_write_nothing_keep_no_backup_and_push_out_none(synced):
     obstacle.rmdir()
     synced.fleet("undo")
     assert synced.config("nas")["terminal"]["timeout"] == 999
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", ""),
+        ('jump = "gate"', 'jump = "gate"'),
+        ('address = "x"\njump = "east"', 'address = "x"\njump = "west"'),
+    ],
+)
+def test_a_rename_that_would_change_the_machine_is_a_conflict(bench, before, after):
+    bench.declare(f"[hosts.old]\n{before}")
+    bench.sync()
+    untouched = bench.files()
+    bench.declare(f'[hosts.new]\nrenamed_from = "old"\n{after}')
+    assert (bench.sync(prune=True), bench.files()) == ({"new": "conflict"}, untouched)
+    assert bench.sync(force=True) == {"new": "updated"}
+
+
+def test_a_rename_to_another_name_of_the_same_machine_goes_through(bench):
+    bench.configure_ssh("Host old new\n HostName 192.0.2.1")
+    bench.declare("[hosts.old]")
+    bench.sync()
+    bench.declare('[hosts.new]\nrenamed_from = "old"\nuser = "other"')
+    assert bench.sync() == {"new": "updated"}
+
+
+def test_a_host_that_gave_up_its_profile_is_not_said_to_have_left(synced):
+    synced.declare(NAS + WEB + "profile = false")
+    assert "profile = false" in synced.fleet("sync").out

@@ -122,8 +122,8 @@ def _reply(request):
         return _calls([text.split(" ", 2)[1:] for text in calls], len(request["messages"]))
     if last["role"] == "tool":
         return {"role": "assistant", "content": f"Result: {text}"}
-    if text.startswith("RUN "):
-        name, arguments = "terminal", json.dumps({"command": text[4:]})
+    if wish := re.search(r"(?ms)^RUN (.*)", text):  # cron puts a preface before it
+        name, arguments = "terminal", json.dumps({"command": wish[1]})
     elif text.startswith("CALL "):
         _, name, arguments = text.split(" ", 2)
     elif "ping tool" in text:

@@ -14,6 +14,9 @@ from fleet.hermes.home import managed_folder, read_config, read_env
 from fleet.hermes.probe import local_findings
 from fleet.hermes.target import MACHINE_KEYS, Target, stated
 from fleet.inventory.model import Host
+from fleet.inventory.ranges import fold
+from fleet.profiles.default_profile import unprotected_notice
+from fleet.profiles.leftovers import plan_leftovers
 from fleet.profiles.parts.launcher import SSH
 from fleet.profiles.plan import Plan
 from fleet.profiles.planner import Planner
@@ -94,6 +97,12 @@ class LocalCheck:
         if self._hosts and find_program("ssh") and not find_program("scp"):
             notices.append(
                 "scp is not on PATH, and Hermes refuses to start without it. Install the OpenSSH client."
+            )
+        if self._hosts:
+            notices += unprotected_notice(self._workspace.home)
+        if names := [plan.result.name for plan in plan_leftovers(self._workspace) if plan.change]:
+            notices.append(
+                f"{fold(names)}: left over from a moved profile, and would run commands here. Run: fleet sync"
             )
         return notices + no_model_notice(self._plans.values())
 

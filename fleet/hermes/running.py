@@ -1,0 +1,109 @@
+"""The Hermes that this process is: what the plugin reads from it, and mends in it.
+
+Only the plugin can use this module, since it imports Hermes's own. Some of what it reaches for is private.
+"""
+
+import contextvars
+import os
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+
+class Backend(NamedTuple):
+    """Where a tool call would run."""
+
+    kind: str  # "ssh", "local" and so on
+    user: str = ""
+    host: str = ""
+    port: int = 0
+
+    def __str__(self) -> str:
+        if self.kind == "ssh":
+            return f"{self.user}@{self.host}:{self.port}"
+        return "this machine" if self.kind == "local" else f"the {self.kind} backend"
+
+
+def session_folder() -> Path:
+    """The profile of the session that is calling."""
+    return Path(import_module("hermes_constants").get_hermes_home())
+
+
+def launch_folder() -> Path:
+    """The profile that the process was started for. A session names its own in a context variable."""
+    return contextvars.Context().run(session_folder)
+
+
+def has_one_target() -> bool:
+    """Hermes 0.19 keeps one terminal target for the whole process.
+
+    Newer versions keep one for each profile.
+    """
+    return find_spec("tools.terminal_scope") is None
+
+
+def backend(task_id: str) -> Backend:
+    """An environment that is already open outranks the settings."""
+    terminal = import_module("tools.terminal_tool")
+    environments = terminal._active_environments
+    active = environments.get(terminal._resolve_container_task_id(task_id)) or environments.get(task_id)
+    if active is None:
+        config = terminal._get_env_config()
+        return Backend(config["env_type"], config["ssh_user"], config["ssh_host"], int(config["ssh_port"]))
+    kind = type(active).__name__.removesuffix("Environment").lower()
+    return Backend(kind, active.user, active.host, int(active.port)) if kind == "ssh" else Backend(kind)
+
+
+def keep_launch_target(is_fleets: Callable[[Path], bool]) -> None:
+    """Hermes 0.19 would copy a session's target into the environment, where later sessions find it."""
+    terminal, loader = import_module("tools.terminal_tool"), import_module("hermes_cli.env_loader")
+    bridge, load = terminal._ensure_terminal_env_bridged, loader.load_hermes_dotenv
+
+    def is_guest() -> bool:
+        return session_folder() != launch_folder() and is_fleets(session_folder())
+
+    def bridge_launch_target() -> None:
+        if not is_guest():
+            bridge()
+
+    def load_launch_env(**options: Any) -> Any:
+        if is_guest():
+            options["hermes_home"] = launch_folder()
+        return load(**options)
+
+    vars(terminal)["_ensure_terminal_env_bridged"] = bridge_launch_target
+    vars(loader)["load_hermes_dotenv"] = load_launch_env
+
+
+def resolves_paths_here() -> bool:
+    """Hermes 0.19's file tools resolve `~`, relative paths and symlinks on this machine."""
+    return find_spec("tools.file_tools_paths") is None
+
+
+def resolve_paths_with(resolve: Callable[[str, str], PurePosixPath]) -> None:
+    """`resolve` is given the path and the task."""
+
+    def resolve_for_task(filepath: str, task_id: str = "default") -> PurePosixPath:
+        return resolve(filepath, task_id)
+
+    tools = import_module("tools.file_tools")
+    if not hasattr(tools, "_resolve_path_for_task"):
+        raise LookupError("Hermes's file tools have changed")
+    vars(tools)["_resolve_path_for_task"] = resolve_for_task
+
+
+def remote_home(task_id: str) -> str:
+    """It connects, if Hermes has not yet."""
+    return str(import_module("tools.file_tools")._get_file_ops(task_id).env._remote_home)
+
+
+def remote_cwd(task_id: str) -> str:
+    recorded = import_module("tools.terminal_tool").get_session_cwd(task_id)
+    return str(recorded or os.environ.get("TERMINAL_CWD") or "~")
+
+
+def is_read_here(path: str) -> bool:
+    """Hermes 0.19 opens documents such as .docx on this machine, to extract their text."""
+    return bool(import_module("tools.read_extract").is_extractable_document(path)) and os.path.exists(path)

@@ -1,0 +1,46 @@
+"""A fleet profile, as the plugin sees it."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from fleet.launcher.destination import ROUTE_FILE, Destination
+from fleet.ssh.programs import LAUNCHER_FOLDER
+
+
+class FleetProfile:
+    """A profile that fleet wrote, with the host that it must work on."""
+
+    def __init__(self, folder: Path, destination: Destination) -> None:
+        self.folder = folder
+        self.name = folder.name
+        self.destination = destination
+
+    @classmethod
+    def at(cls, folder: Path) -> "FleetProfile | None":
+        """None for any other profile, and for a copy that the user made with Hermes."""
+        path = folder / LAUNCHER_FOLDER / ROUTE_FILE
+        with contextlib.suppress(FileNotFoundError):
+            destination = Destination.from_file(str(path), path.read_bytes())
+            if destination.route.name == folder.name:
+                return cls(folder, destination)
+        return None
+
+    def put_launcher_on_path(self) -> bool:
+        """A gateway that serves several profiles takes PATH from none of them.
+
+        False if the launcher cannot run.
+        """
+        if not _launcher_comes_first():
+            folder = str(self.folder / LAUNCHER_FOLDER)
+            rest = [each for each in os.get_exec_path() if each != folder]
+            os.environ["PATH"] = os.pathsep.join([folder, *rest])
+        return _launcher_comes_first()
+
+
+def _launcher_comes_first() -> bool:
+    """Any profile's will do, since each serves the whole root."""
+    for folder in os.get_exec_path():
+        if os.access(f"{folder}/ssh", os.X_OK):
+            return os.path.basename(folder) == LAUNCHER_FOLDER and os.path.exists(f"{folder}/{ROUTE_FILE}")
+    return False
