@@ -4,14 +4,15 @@ import contextlib
 import json
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 from fleet import files
 from fleet.errors import FleetError
-from fleet.importers.ansible_host import Unusable, host_table, is_password
+from fleet.importers import ansible_config
+from fleet.importers.ansible_host import host_table, is_password
 from fleet.importers.found import Found, Harvest
+from fleet.importers.unusable import Unusable
 from fleet.trees import Tree, lookup, table
 
 _LISTING_LIMIT = 100 * 1024 * 1024
@@ -23,7 +24,8 @@ def harvest(path: Path | None) -> Harvest:
             "Which Ansible inventory?",
             "Name its file or folder, or - for the JSON of `ansible-inventory --list`.",
         )
-    listing, said = _listing(path)
+    config = ansible_config.read(ansible_config.project_folder(path))
+    listing, said = _listing(path, config.folder)
     groups = _groups_by_host(listing)
     if not groups:
         raise FleetError(
@@ -38,10 +40,9 @@ def harvest(path: Path | None) -> Harvest:
         variables: Tree = {}
         for group in ("all", *chain):
             variables |= table(lookup(listing, (group, "vars")))
+        variables |= table(everyone.get(name)) | built_in | {"group_names": sorted(chain)}
         try:
-            found = host_table(
-                name, variables | table(everyone.get(name)) | built_in | {"group_names": sorted(chain)}
-            )
+            found = host_table(name, variables, config)
         except Unusable as reason:
             result.skipped.append((name, str(reason)))
             continue
@@ -65,7 +66,7 @@ def _built_in_variables(path: Path, groups: dict[str, list[str]], everyone: Tree
     return variables
 
 
-def _listing(path: Path) -> tuple[Tree, str]:
+def _listing(path: Path, folder: Path) -> tuple[Tree, str]:
     """The output of `ansible-inventory --list`, and what Ansible said about it."""
     if str(path) == "-":
         content = sys.stdin.buffer.read(_LISTING_LIMIT + 1)
@@ -86,14 +87,9 @@ def _listing(path: Path) -> tuple[Tree, str]:
     if program is None:
         fix = "Install ansible-core, or run `ansible-inventory --list` elsewhere and import its JSON."
         raise FleetError(f"ansible-inventory is not on PATH, and fleet needs it to read {path}.", fix)
-    # Ansible refuses to start on the non-blocking descriptors that some terminals give.
-    result = subprocess.run(
-        [program, f"--inventory={path}", "--list"], stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
-    said = result.stderr.decode(errors="replace").strip()
-    # Ansible quotes the line that it cannot parse, and that line may hold a password.
-    said = re.sub(r"(?i)(\w*(?:pass|secret|token)\w*['\"]?\s*[=:]\s*).*", r"\1********", said)
-    return _as_listing(result.stdout) or {}, said[:1500]
+    source = path.absolute() if path.exists() else path  # "a,b" is a list of hosts
+    output, said = ansible_config.run(program, [f"--inventory={source}", "--list"], folder)
+    return _as_listing(output) or {}, said
 
 
 def _as_listing(content: bytes) -> Tree | None:

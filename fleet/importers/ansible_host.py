@@ -1,9 +1,7 @@
 """One Ansible host's connection variables as inventory keys."""
 
-import getopt
 import os
 import re
-import shlex
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -11,97 +9,105 @@ from typing import Any
 from jinja2 import StrictUndefined, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from fleet.importers.ansible_config import AnsibleConfig
+from fleet.importers.ssh_arguments import Option, as_table, options_in
+from fleet.importers.unusable import Unusable
 from fleet.trees import Tree
 
-_SSH = ("ssh", "smart", "paramiko", "paramiko_ssh")
-# Where both are set, Ansible's ssh plugin prefers the ansible_ssh_ name.
-_KEYS = {
-    "address": ("ansible_ssh_host", "ansible_host"),
-    "user": ("ansible_ssh_user", "ansible_user"),
+_PARAMIKO = ("paramiko", "paramiko_ssh")
+# Each setting of Ansible's ssh plugin, and the variables that outrank it, strongest first.
+_VARIABLES = {
+    "host": ("ansible_ssh_host", "ansible_host"),
+    "remote_user": ("ansible_ssh_user", "ansible_user"),
     "port": ("ansible_ssh_port", "ansible_port"),
-    "key": ("ansible_ssh_private_key_file", "ansible_private_key_file"),
+    "private_key_file": ("ansible_ssh_private_key_file", "ansible_private_key_file"),
+    "ssh_args": ("ansible_ssh_args",),
+    "ssh_common_args": ("ansible_ssh_common_args",),
+    "ssh_extra_args": ("ansible_ssh_extra_args",),
+    "ssh_executable": ("ansible_ssh_executable",),
 }
-_ARGUMENTS = ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args")
-_FLAGS = {
-    "-J": "ProxyJump",
-    "-p": "Port",
-    "-l": "User",
-    "-i": "IdentityFile",
-    "-b": "BindAddress",
-    "-c": "Ciphers",
-}
-_SWITCHES = {
-    "-A": ("ForwardAgent", "yes"),
-    "-C": ("Compression", "yes"),
-    "-4": ("AddressFamily", "inet"),
-    "-6": ("AddressFamily", "inet6"),
-}
-_OWN_KEYS = {"proxyjump": "jump", "port": "port", "user": "user", "identityfile": "key"}
-_DROPPED = ("controlmaster", "controlpath", "controlpersist", "batchmode", "requesttty", "remotecommand")
 _TEMPLATE_DEPTH = 20
 _JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
-
-
-class Unusable(Exception):
-    """Why a host is skipped."""
 
 
 def is_password(variable: str) -> bool:
     return re.search(r"(?i)(?<!by)pass|secret|token", variable) is not None
 
 
-def host_table(name: str, variables: Tree) -> Tree:
+def host_table(name: str, variables: Tree, config: AnsibleConfig) -> Tree:
     known = {"inventory_hostname": name, "inventory_hostname_short": name.partition(".")[0], **variables}
-
-    def value(*names: str) -> str | None:
-        found = next((key for key in names if known.get(key) not in (None, "")), None)
-        return found and str(_resolved(found, known, found)).strip()
-
-    connection = value("ansible_connection") or "ssh"
-    if connection.rpartition(".")[2] not in _SSH:
+    connection = _variable(known, "ansible_connection") or config.connection
+    plugin = connection.rpartition(".")[2]
+    if plugin not in ("ssh", "smart", *_PARAMIKO):
         raise Unusable(f"its connection is {connection}, not ssh")
-    table: Tree = {key: found for key, names in _KEYS.items() if (found := value(*names))}
-    table.setdefault("address", name)
-    if (
-        name in ("localhost", "127.0.0.1", "::1")
-        and table == {"address": name}
-        and "ansible_connection" not in known
-    ):
+    if name in ("localhost", "127.0.0.1", "::1") and not _says_how_to_connect(known):
         raise Unusable("it is this machine")
-    options: Tree = {}
-    for option, text in _options(" ".join(filter(None, map(value, _ARGUMENTS)))):
-        if option.lower() in _OWN_KEYS:
-            table.setdefault(_OWN_KEYS[option.lower()], text)
-        elif option.lower() not in (*_DROPPED, *map(str.lower, options)):
-            options[option] = text
-    if (port := table.get("port", "").removesuffix(".0")).isdecimal():
-        table["port"] = int(port)
-    if "key" in table and not table["key"].startswith("~"):
-        table["key"] = os.path.abspath(table["key"])  # Ansible reads it from where it is run
-    return table | ({"ssh": options} if options else {})
+    settings = {setting: _setting(setting, known, config) for setting in _VARIABLES}
+    if os.path.basename(settings["ssh_executable"]) not in ("", "ssh"):
+        raise Unusable(f"Ansible reaches it with {settings['ssh_executable']}, not ssh")
+    options = _command_line(settings, config)
+    table = {"address": settings["host"] or name} | as_table(options)
+    if key := _key(options, known, config):
+        table["key"] = key
+    if plugin in _PARAMIKO:
+        _check_paramiko(table, known, config)
+    return table
 
 
-def _options(arguments: str) -> list[tuple[str, str]]:
-    try:
-        flags, rest = getopt.gnu_getopt(shlex.split(arguments), "46ACqTtvxXYb:c:F:i:J:l:o:p:")
-    except (ValueError, getopt.GetoptError):
-        raise Unusable("its ssh arguments have an open quote or a flag that fleet cannot carry") from None
-    options = []
-    for flag, text in flags:
-        if rest or flag == "-F":
-            raise Unusable(
-                "its ssh arguments name their own config file or have stray words, which may change the route"
-            )
-        if flag == "-o":
-            name = text.replace("=", " ").split()[0] if text.strip("= ") else ""
-            options.append((name, text.strip()[len(name) :].lstrip(" =")))
-        elif flag in _FLAGS:
-            options.append((_FLAGS[flag], text))
-        elif flag in _SWITCHES:
-            options.append(_SWITCHES[flag])
-    if any(name.lower() == "proxycommand" and "sshpass" in text for name, text in options):
-        raise Unusable("its ProxyCommand holds a password")
-    return options
+def _says_how_to_connect(known: Tree) -> bool:
+    names = (name for key in ("remote_user", "port", "private_key_file") for name in _VARIABLES[key])
+    address = _variable(known, *_VARIABLES["host"])
+    return any(map(known.get, ("ansible_connection", *names))) or address not in (
+        None,
+        known["inventory_hostname"],
+    )
+
+
+def _variable(known: Tree, *names: str) -> str | None:
+    for name in names:
+        if known.get(name) is not None:
+            return str(_resolved(name, known, name)).strip()
+    return None
+
+
+def _setting(setting: str, known: Tree, config: AnsibleConfig) -> str:
+    """A variable replaces the whole of Ansible's own setting, even if it is empty."""
+    value = _variable(known, *_VARIABLES[setting])
+    if value is None:
+        value = str(config.ssh.get(setting) or "")
+        if "{{" in value:
+            raise Unusable(f"{setting} in Ansible's settings is a template")
+    return value
+
+
+def _command_line(settings: dict[str, str], config: AnsibleConfig) -> list[Option]:
+    """The options in the order in which Ansible hands them to ssh. So ssh_args outranks ansible_user."""
+    own = {"User": "remote_user", "Port": "port", "IdentityFile": "private_key_file"}
+    return [
+        *options_in(settings["ssh_args"], config.folder),
+        *((option, settings[setting]) for option, setting in own.items() if settings[setting]),
+        *options_in(settings["ssh_common_args"], config.folder),
+        *options_in(settings["ssh_extra_args"], config.folder),
+    ]
+
+
+def _key(options: list[Option], known: Tree, config: AnsibleConfig) -> str | None:
+    """ssh tries every key, and the inventory takes one: the host's own before the one for every host."""
+    keys = [value for option, value in options if option.lower() == "identityfile"]
+    own = _variable(known, *_VARIABLES["private_key_file"])
+    keys.sort(key=lambda key: (key != own, key == config.ssh.get("private_key_file")))
+    if not keys:
+        return None
+    if keys[0].startswith("~"):
+        return keys[0]
+    return os.path.normpath(config.folder / keys[0])
+
+
+def _check_paramiko(table: Tree, known: Tree, config: AnsibleConfig) -> None:
+    """That plugin has variables of its own, and which ssh arguments it follows depends on its version."""
+    has_own = config.paramiko_has_proxy or any(name.startswith("ansible_paramiko_") for name in known)
+    if has_own or "jump" in table or "proxycommand" in map(str.lower, table.get("ssh", {})):
+        raise Unusable("its connection is paramiko, with a route that ssh may not share")
 
 
 @cache

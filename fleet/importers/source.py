@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from fleet.importers.found import Harvest
 from fleet.inventory.address import parse_address
-from fleet.inventory.model import Host, Inventory, InventoryError
+from fleet.inventory.hosts import NAME
+from fleet.inventory.model import Address, Host, Inventory, InventoryError
 from fleet.ssh.user_config import UserConfig
 from fleet.trees import Tree
 
@@ -32,23 +33,26 @@ def candidates(
     found = {f"{_KEY}{index}": host for index, host in enumerate(harvest.hosts)}
     keys = {host.label: key for key, host in found.items()}
     left_out = {label for label, _ in harvest.skipped}
+    addresses = {host.table["address"].lower() for host in harvest.hosts}
+    direct = {
+        Address(host.table["address"], host.table.get("user"), host.table.get("port")): key
+        for key, host in found.items()
+        if not host.table.keys() & {"jump", "ssh"}
+    }
 
     def hop_in_inventory(hop: str) -> str:
+        if harvest.aliases_jumps:
+            label = harvest.same_as.get(hop, hop)
+            if label in left_out:
+                raise ValueError(f"its jump host {hop} was skipped")
+            return keys.get(label, hop)
+        # ssh knows nothing of the source's names, so a host stands for a jump only if it is that account.
         address = parse_address(hop)
-        key = keys.get(harvest.same_as.get(address.host, address.host))
-        if key is None and harvest.aliases_jumps and address.host in left_out:
-            raise ValueError(f"its jump host {address.host} was skipped")
-        if key is None or (config.singles_out(address.host) and not harvest.aliases_jumps):
-            return hop
-        own = found[key].table
-        if address.user in (None, own.get("user")) and address.port in (None, own.get("port", 22)):
-            return key
-        if own["address"] == address.host:
-            return hop
-        if own.keys() & {"key", "jump", "ssh"}:
-            raise ValueError(f"{hop} is {address.host} with another user or port, which a jump cannot say")
-        user, port = address.user or own.get("user"), address.port or own.get("port", 22)
-        return f"{user}@[{own['address']}]:{port}" if user else f"[{own['address']}]:{port}"
+        if not config.singles_out(address.host) and address in direct:
+            return direct[address]
+        if hop.lower() in addresses and NAME.fullmatch(hop.lower()):
+            return f"ssh://{hop}"  # the bare word would mean the inventory's host of that name
+        return hop
 
     tables, faults = {key: dict(host.table) for key, host in found.items()}, {}
     for key, table in tables.items():

@@ -1,0 +1,5 @@
+"""How an importer gives up on one host."""
+
+
+class Unusable(Exception):
+    """Why a host is skipped."""
