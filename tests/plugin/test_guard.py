@@ -26,7 +26,7 @@ def test_paths_are_the_hosts_own(bench, hermes, model, containers):
     linked = bench.folder / "linked"
     linked.symlink_to(bench.folder / "tmp")
     box.sh(f"mkdir -p -m 777 {linked} {bench.folder}/tmp /srv/sub; umask 0; echo one > /srv/sub/old")
-    bench.declare(entry("box", box.port))
+    bench.declare(entry("box", box.port, extra='cwd = "/srv/sub"'))
     bench.sync()
     hermes(
         "box",
@@ -34,16 +34,12 @@ def test_paths_are_the_hosts_own(bench, hermes, model, containers):
             write("first"),
             write("~/second"),
             write(f"{linked}/third"),
-            call("terminal", command="cd /srv/sub"),
-            write("fourth"),
             call("patch", mode="replace", path="./old", old_string="one", new_string="two"),
             call("read_file", path="~/second"),
         ),
     )
     written = box.sh("grep -rlx text /home /srv /tmp/fleet-lab-* | sort").split()
-    assert written == ["/home/hermes/first", "/home/hermes/second", "/srv/sub/fourth", f"{linked}/third"], (
-        model.results
-    )
+    assert written == ["/home/hermes/second", "/srv/sub/first", f"{linked}/third"], model.results
     assert box.sh("cat /srv/sub/old") == "two\n" and "text" in model.results[-1]
 
 

@@ -97,7 +97,10 @@ def test_cron(bench, hosts, model):
 
 
 def test_delegation_and_execute_code(bench, hosts, hermes, model):
-    bench.declare(bench.inventory.read_text() + 'toolsets = ["terminal", "delegation", "code_execution"]')
+    bench.declare(
+        bench.inventory.read_text()
+        + 'toolsets = ["terminal", "delegation", "code_execution"]\nhermes.approvals.mode = "off"'
+    )
     bench.sync()
     hermes("router", call("delegate_task", goal=WHERE), mode=("-z",))
     said = [
