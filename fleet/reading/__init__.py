@@ -1,0 +1,1 @@
+"""Whether a shell command only reads. `judge` is the way in."""
