@@ -14,7 +14,7 @@ SYSTEM_FOLDER = re.compile(r"\A(?:/usr|/usr/local|/opt/homebrew|/opt/vc|/snap)?/
 
 
 def why_not_reading(command: str, allowed: Sequence[str] = ()) -> str | None:
-    """None if every part only reads or matches a pattern in `allowed`; otherwise a sentence on the first other."""
+    """A sentence on the first part that neither reads nor matches a pattern in `allowed`, or else None."""
     if len(command) > MAX_LENGTH:
         return _too_long(command)
     try:
@@ -35,7 +35,7 @@ def simple_commands(command: str) -> list[str]:
 
 
 def _too_long(command: str) -> str:
-    return f"The command has {len(command):,} characters, and at most {MAX_LENGTH:,} can be checked; split it up."
+    return f"The command has {len(command):,} characters and the limit is {MAX_LENGTH:,}; split it up."
 
 
 def _normal(pattern: str) -> str:

@@ -1,7 +1,7 @@
 """Split a simple command into words as bash does.
 
-tree-sitter's own words cannot be trusted: it splits `a$b.c` in two, and takes the arguments after a redirection for
-its targets. Whatever is not listed here is refused.
+tree-sitter's own words cannot be trusted: it splits `a$b.c` in two, and takes the arguments after a
+redirection for its targets. Whatever is not listed here is refused.
 """
 
 import re
@@ -30,7 +30,10 @@ PLAIN = re.compile(r"[^ \t\n;|&()<>\\'\"`$*?\[{~]+")
 SELF_QUOTED = re.compile(r"'([^']*)'|\\([^\n])")
 IN_QUOTES = re.compile(r"([^\\\"`$]+|\\(?![\\\"`$\n]))|\\([\\\"`$])")
 BLANK_ESCAPES = re.compile(r"\$'((?:\\[tnr])+)'")
-NO_EXPANSION = re.compile(r"\{[^{},.\s'\"\\$`;|&()<>*?\[]*\}|\{\{\.[\w.]*\w\}\}|\[\[?(?=[ \t])")
+TEST_BRACKET = re.compile(r"\[\[?(?=[ \t])")
+# Other ranges, such as {Z..a}, produce a backtick and a backslash that bash then acts on.
+PLAIN_RANGE = re.compile(r"\{(?:[0-9]+\.\.[0-9]+|[a-z]\.\.[a-z])\}")
+OPEN_BRACE = Word("{", "{", "", single=False)
 VARIABLE = re.compile(rf"\$({NAME})|\$\{{({NAME})\}}")
 NUMBER = re.compile(r"\$[?$#]|\$\(\([0-9 +*/%-]*(?:\([0-9 +*/%-]*\)[0-9 +*/%-]*)*\)\)")
 PARAMETER = re.compile(rf"\$[0-9@*!-]|\$\{{#?{NAME}(?:(?::?[-+]|[#%/^,])[\w .,:/*?#%^=+@-]*|:[0-9:]+)?\}}")
@@ -95,16 +98,27 @@ class Lexer:
 
     def word(self) -> Word:
         pieces: list[Word] = []
+        begin = self.at
         if self.text.startswith("#", self.at):
             raise self.lost()
         while not END_OF_WORD.match(self.text, self.at):
             pieces.append(self._piece(pieces))
         if not pieces:
             raise self.lost()
-        return joined(pieces)
+        if OPEN_BRACE not in pieces:
+            return joined(pieces)
+        typed = self.text[begin : self.at]
+        inside = typed.partition("{")[2].rpartition("}")[0]
+        if "," not in inside and ".." not in inside:
+            return joined([literal("{") if piece == OPEN_BRACE else piece for piece in pieces])
+        # Braces expand first, so they can put a new variable's name together.
+        word = joined(pieces)
+        if HOLE in word.masked or ".." in PLAIN_RANGE.sub("", typed):
+            raise unclear(typed)
+        return word
 
     def _piece(self, before: list[Word]) -> Word:
-        if match := self.take(PLAIN) or self.take(NO_EXPANSION):
+        if match := self.take(PLAIN) or self.take(TEST_BRACKET):
             return literal(match[0])
         if match := self.take(SELF_QUOTED):
             return literal(match[1] or match[2] or "")
@@ -158,7 +172,7 @@ class Lexer:
             return unknown(match[0], single=in_quotes)
         if self.text.startswith(("$((", "$["), self.at):
             raise NotReading(
-                f"The arithmetic at {quoted(self.text[self.at :])} can run text as a command; use awk or expr."
+                f"The arithmetic at {quoted(self.text[self.at :])} can run text as a command; use expr."
             )
         if self.text.startswith("$(", self.at):
             return unknown(self._substitution(), single=in_quotes)

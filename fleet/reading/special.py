@@ -1,4 +1,4 @@
-"""Programs that no usage line can describe. Each rule raises NotReading, or says what else the program runs."""
+"""Programs that no usage line can describe. A rule raises NotReading, or says what else is run."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -110,7 +110,7 @@ def _wrapped(program: str, words: Words, found: forms.Match) -> Effects:
 def _with_input(command: Words, marks: Sequence[Word | None]) -> Words:
     """What xargs runs. Some later options cancel -I, so the input may also come last."""
     for mark in marks:
-        if not (mark and mark.exact and mark.text):
+        if len(marks) > 1 or not (mark and mark.exact and mark.text):
             raise refusal(command, len(command))
         command = _filled(command, mark.text, unknown(mark.text, single=True))
     return [*command, INPUT]
@@ -137,6 +137,7 @@ def _find(words: Words) -> Effects:
         at += 1
     roots = list(takewhile(lambda word: not word.may_be_option and word.text not in bare, words[at:]))
     at += len(roots)
+    path = one_of(roots or [literal(".")], "{}")
     commands = []
     while at < len(words):
         word, value = words[at], words[at + 1 : at + 2]
@@ -146,8 +147,8 @@ def _find(words: Words) -> Effects:
             at += 2
         elif word == literal("-exec"):
             end = _end_of_exec(words, at)
-            path = one_of(roots or [literal(".")], "{}")._replace(single=words[end].text == ";")
-            commands.append(_filled(words[at + 1 : end], "{}", path))
+            paths = path._replace(single=words[end].text == ";")
+            commands.append(_filled(words[at + 1 : end], "{}", paths))
             at = end + 1
         else:
             raise refusal(words, at + bool(word.text in valued and value))

@@ -65,7 +65,7 @@ def unknown(text: str, *, single: bool) -> Word:
 
 def one_of(words: Sequence[Word], text: str) -> Word:
     """Any one of the words that these expand to."""
-    start = os.path.commonprefix([word.start for word in words])
+    start = os.path.commonprefix([word.start for word in words])  # noqa: RUF071 - these are no paths
     dashless = all(word.dashless or word.start[:1] not in {"", "-"} for word in words)
     return Word(text, HOLE, start, dashless=dashless)
 
