@@ -76,6 +76,8 @@ def wrapped_in(program: str, words: Words) -> Effects:
             elif is_inside := word.text in {"-exec", "-execdir", "-ok", "-okdir"}:
                 commands.append([])
         return Effects(commands=commands)
+    with suppress(NotReading):
+        return by_forms(program, words)
     for form in forms.forms_of(program):
         if (
             form
