@@ -15,7 +15,7 @@ LAYERS = [
     {"plugin"},
     {"workspace", "launcher"},
     {"hermes"},
-    {"inventory", "ssh", "formats"},
+    {"inventory", "ssh", "formats", "reading"},
     {"results"},
     {"files", "processes", "parallel", "progress", "findings", "trees"},
     {"errors", "event", "causes", "__init__", "__version__"},
