@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix
 from fleet.ssh.command import Command
+from fleet.ssh.framing import INPUT_TAKEN
 from fleet.ssh.link import Link
 from fleet.ssh.session import Session
 
@@ -25,6 +26,9 @@ def not_started(link: Link, command: Command, session: Session) -> Finding | Non
     if re.search(r"(?i)password (has expired|change required)", said):
         fix = Fix("Log in with ssh and set a new one, or as root on the host", f"chage -d $(date +%F) {user}")
         return Finding(Cause.AUTH_DENIED, "The account's password has expired, so it runs no commands.", fix)
+    if session.exit_code == INPUT_TAKEN:
+        fix = Fix("Give the program that does so `</dev/null`, or run it only in interactive shells.")
+        return Finding(Cause.SSH_ERROR, "A start-up file of the account reads all input. Nothing ran.", fix)
     if command.sudo:
         if session.password_prompts > 1:
             return Finding(

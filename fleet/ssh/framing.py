@@ -17,10 +17,15 @@ _POSIX_SHELLS = ("bash", "zsh", "sh", "dash", "ash", "ksh")
 _ARGUMENT_LIMIT = 120_000  # Linux takes 128 KB in one argument
 _NOISE_KEPT = 65536
 
-# These lines have no backslash, "!" or newline, so that fish, tcsh and nushell all pass them on.
-_READ_SCRIPT = """'IFS= read -r fleet_script && eval "$fleet_script"'"""
-_START_BASH = f"exec bash --norc -c {_READ_SCRIPT}"
-_START_SH = f"exec sh -c {_READ_SCRIPT}"
+# The frame skips empty lines, so a few go first for a start-up file that asks a question with `read`.
+_PADDING = b"\n" * 8
+INPUT_TAKEN = 125  # the frame's exit code if its line never arrives
+
+# These have no backslash, "!" or newline, so that fish, tcsh and nushell all pass them on.
+_GATE = 'until IFS= read -r fleet_script || {give_up}; [ -n "$fleet_script" ]; do :; done'
+_READ_SCRIPT = _GATE.format(give_up=f"exit {INPUT_TAKEN}")
+_START_BASH = f"""exec bash --norc -c '{_READ_SCRIPT}; eval "$fleet_script"'"""
+_START_SH = f"""exec sh -c '{_READ_SCRIPT}; eval "$fleet_script"'"""
 
 # Older Dropbear gives a command no group of its own, so there its descendants are found one by one.
 _END_GROUP = """\
@@ -46,21 +51,26 @@ class Frame:
         self.password_prompt = f"{self._random}-password".encode()
         # Under eval, a syntax error comes after the marks. With the space, no text passes for an option.
         run = f"eval {quote(' ' + command.text)}"
+        marked = f"{self._marks('$$')} || exit; {run}"
         if command.sudo:
             self.line, self.opening = _START_SH, _sh_line(self._as_root(run, command))
         elif command.shell == "sh":
-            self.line, self.opening = _START_SH, _sh_line(f"{self._marks('$$')}; {run}")
+            self.line, self.opening = _START_SH, _sh_line(marked)
         elif command.shell == "bash":
-            self.line, self.opening = _START_BASH, _bash_line(f"{self._marks('$$')}; {run}", command)
+            self.line, self.opening = _START_BASH, _bash_line(marked, command)
         elif command.shell == "bash -l":
             self.line, self.opening = _START_BASH, _bash_line(self._after_profile(run), command)
         elif command.shell == "plain" or login_shell is None:
             self.line, self.opening = command.text, b""
         elif login_shell in _POSIX_SHELLS and len(os.fsencode(run)) < _ARGUMENT_LIMIT:
-            self.line, self.opening = f"read -r fleet_start || exit; {self._marks('$$')}; {run}", b"\n"
+            self.line, self.opening = f"{_READ_SCRIPT}; {marked}", b"go\n"
         else:
-            start = f"sh -c 'read fleet_start || kill -9 $PPID; {self._marks('$PPID')}'"
-            self.line, self.opening = f"{start}; {command.text}", b"\n"
+            # The login shell would go on to the command, whatever became of this sh.
+            abort = "{ kill -9 $PPID; exit; }"
+            start = f'trap "" PIPE; {_GATE.format(give_up=abort)}; {self._marks("$PPID")} || {abort}'
+            self.line, self.opening = f"sh -c '{start}'; {command.text}", b"go\n"
+        if self.opening:
+            self.opening = _PADDING + self.opening
 
     @property
     def is_marked(self) -> bool:
@@ -75,19 +85,20 @@ class Frame:
 
         It never sees the command's input, and the command runs without it.
         """
-        script = f"{self._marks('$fleet_group')}; unset fleet_group; {run}"
-        inside = f"kill -USR1 $fleet_group; exec <&9 9<&-; {script}"
+        # Whichever shell reads the one word from the pipe runs the command, so only one can.
+        script = f"exec <&97 97<&- 98<&-; {self._marks('$fleet_group')} || exit; unset fleet_group; {run}"
+        inside = f"read -r _ <&98 || exit; {script}"
         return (
-            "export fleet_group=$$; trap fleet_started=1 USR1\n"
-            f'"$BASH" -l -c {quote(inside)} bash 9<&0 </dev/null\n'
-            'fleet_code=$?; [ -z "${fleet_started-}" ] || exit $fleet_code\n'
-            f"export {NO_PROFILE}=1; {script}"
+            "export fleet_group=$$; exec 97<&0; echo go | { exec 98<&0\n"
+            f'"$BASH" -l -c {quote(inside)} bash </dev/null\n'
+            "fleet_code=$?; read -r _ <&98 || exit $fleet_code\n"
+            f"export {NO_PROFILE}=1; {script}\n}}"
         )
 
     def _as_root(self, run: str, command: Command) -> str:
         shell = "sh" if command.shell == "sh" else '"$(command -v bash || echo sh)"'
         # The group is this shell's, so its number is filled in here and not by root's shell.
-        inside = f"{quote(self._marks(''))}$${quote('; ' + run)}"
+        inside = f"{quote(self._marks(''))}$${quote(' || exit; ' + run)}"
         return (
             f"set -- {shell} -c {inside}\n"
             '[ "$(id -u)" = 0 ] && exec "$@"\n'

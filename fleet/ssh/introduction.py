@@ -8,11 +8,13 @@ from fleet import files
 from fleet.ssh.command import Command
 from fleet.ssh.sockets import SHELL
 
+NO_SH = "none"
+
 
 class Introduction(NamedTuple):
-    """The answer. Both are None for a host with no sh, such as a router."""
+    """The answer. A host with no sh, such as a router, gives NO_SH and no hostname."""
 
-    shell: str | None
+    shell: str
     hostname: str | None
 
 
@@ -24,11 +26,11 @@ def question(deadline: float | None) -> Command:
 def read_answer(output: bytes, socket: str) -> Introduction:
     """The shell is noted beside the master's socket, since it holds for as long as the master lives."""
     found = re.search(r"fleet-introduction=(?:\S*/)?([\w.-]*)=(.*)", output.decode(errors="replace"))
-    if found is None:
-        return Introduction(None, None)
-    shell = found[1] or "unknown"
-    files.replace(Path(socket + SHELL), shell.encode(), durable=False)
-    return Introduction(shell, found[2].strip() or None)
+    answer = (
+        Introduction(found[1] or "unknown", found[2].strip() or None) if found else Introduction(NO_SH, None)
+    )
+    files.replace(Path(socket + SHELL), answer.shell.encode(), durable=False)
+    return answer
 
 
 def known_shell(socket: str) -> str | None:

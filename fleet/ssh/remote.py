@@ -65,7 +65,7 @@ class Remote:
             if answer.failure and answer.failure.cause is not Cause.COMMAND_FAILED:
                 return answer
             shell = introduction.read_answer(answer.stdout, self.link.socket).shell
-        return self._run(command, shell, stdout, stderr)
+        return self._run(command, None if shell == introduction.NO_SH else shell, stdout, stderr)
 
     def _run(
         self, command: Command, shell: str | None, stdout: Sink | None, stderr: Sink | None
@@ -100,8 +100,8 @@ class Remote:
         if kind == "exited":
             self.masters.worked(self.link)
             return None if session.has_started else not_started(self.link, command, session)
-        if session.may_still_run and session.group:
-            # Its own master had no room for the session that ends it.
+        # Not after a silence: the host may have rebooted, and given the group's number to another process.
+        if session.had_no_room_to_end and session.group:
             with Event() as never:
                 ending = Remote(self.masters, self.link, never).run(end_group(session.group, command))
             session.may_still_run = ending.exit_code != 0

@@ -35,6 +35,7 @@ class Session:
     def __init__(self, command: Command, stdout: Sink, stderr: Sink, login_shell: str | None = None) -> None:
         self.exit_code: int | None = None
         self.may_still_run = False  # after "late" and "stopped"
+        self.had_no_room_to_end = False  # the host refused the session that was to end it
         self.password_prompts = 0
         self._command = command
         self._frame = frame = Frame(command, login_shell)
@@ -110,10 +111,12 @@ class Session:
         return None if reply[0] == mux.SESSION_OPENED else "refused"
 
     def _follow(self, socket: str, stop: Event, patience: float) -> Kind:
+        master = mux.identity(socket)
         if self._pump(lambda: self._hung_up and not self._outputs, self._command.deadline, stop):
             if self.exit_code is not None:
                 return "exited"
-            return "killed" if mux.master_pid(socket) else "lost"
+            is_alive = mux.identity(socket) == master and mux.master_pid(socket)
+            return "killed" if is_alive else "lost"
         kind: Kind = "stopped" if stop.is_set() else "late"
         self._end_on_host(socket, patience)
         return kind
@@ -209,7 +212,9 @@ class Session:
         if self.group:
             ending = Session(end_group(self.group, self._command), len, len)
             with Event() as never:
-                self.may_still_run = ending.run(socket, never, patience) != "exited" or ending.exit_code != 0
+                kind = ending.run(socket, never, patience)
+            self.may_still_run = kind != "exited" or ending.exit_code != 0
+            self.had_no_room_to_end = kind == "refused"
 
     def _pipe(self) -> tuple[int, int]:
         ends = os.pipe()

@@ -1,0 +1,57 @@
+"""Start-up files that get in the frame's way, on real sshd."""
+
+import subprocess
+
+from fleet.ssh.command import Command
+from tests.support.bench import entry, eventually
+from tests.support.network import Relay
+from tests.support.remotes import remotes
+
+
+def test_a_command_that_was_given_up_never_runs_once_a_slow_shell_has_started(bench, containers):
+    box = containers.start("box", "faults")
+    starts = {"fishy": ".config/fish/config.fish", "tcshy": ".cshrc", "zshy": ".zshenv"}
+    bench.declare("".join(entry(user, box.port, user) for user in starts))
+    assert bench.fleet("run", "--", "true").code == 0
+    for user, file in starts.items():
+        box.sh(f"mkdir -p ~{user}/.config/fish; echo 'sleep 4' >> ~{user}/{file}")
+    assert bench.json("run", "--timeout", 1, "--", "touch ran").out.count("Nothing ran") == 3
+    eventually(lambda: not box.sh("pgrep -u fishy,tcshy,zshy 'fish|tcsh|zsh' || true"))
+    assert box.sh("find /home -name ran") == ""
+
+
+def test_start_up_files_that_ask_trap_and_lock(bench, containers):
+    box = containers.start("box", "faults")
+    box.sh("""sed -i '1i read -p "update? " answer; trap "" USR1 PIPE' ~hermes/.bashrc""")
+    box.sh(
+        "echo 'exec 9>/tmp/lock; read answer' > ~hermes/.bash_profile; sed -i '1i cat >/dev/null' ~noisy/.bashrc"
+    )
+    bench.declare(entry("box", box.port) + entry("greedy", box.port, "noisy"))
+    with remotes() as hosts:
+        for shell in ("login", "bash", "bash -l", "sh"):
+            execution = hosts["box"].run(Command("cat; echo once", shell=shell, stdin=b"input ", deadline=30))
+            assert (execution.stdout, execution.stderr) == (b"input once\n", b""), shell
+        assert "reads all input" in hosts["greedy"].run(Command("true")).failure.detail
+
+
+def test_an_account_with_a_forced_command_is_asked_one_question_a_login(bench, containers):
+    box = containers.start("box")
+    box.sh("""sed -i 's/^/command="echo ran >> log; echo forced" /' ~hermes/.ssh/authorized_keys""")
+    bench.declare(entry("box", box.port))
+    for _ in range(3):
+        assert bench.json("run", "--", "anything").hosts["box"]["stdout"] == "forced\n"
+    assert box.sh("cat ~hermes/log") == "ran\n" * 4
+
+
+def test_a_link_that_is_lost_after_a_check_replaced_its_master_is_still_a_lost_link(bench, containers):
+    box = containers.start("box")
+    with Relay(box.port) as link:
+        bench.declare(entry("box", link.port))
+        bench.sync()
+        call = subprocess.Popen(
+            bench.ssh_call("box", "sleep 606"), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
+        eventually(lambda: "sleep 606" in box.sh("ps ax"))
+        assert bench.fleet("check").code == 0
+        box.sh("pkill -o -u hermes sshd")
+        assert b"connection was lost" in call.communicate()[1]
