@@ -15,7 +15,6 @@ from fleet.launcher.dispatch import become
 from fleet.launcher.shortcut import Shortcut
 from fleet.launcher.streams import FAILED, PATIENCE, Output, command_of, complain
 from fleet.ssh.command import Command
-from fleet.ssh.login import is_held
 from fleet.ssh.masters import Masters
 from fleet.ssh.remote import Remote
 from fleet.ssh.session import Session
@@ -53,7 +52,7 @@ class Connection:
 
     def run(self, call: Call, gone: Event, silent_master: object = None) -> int:
         """`silent_master` is the identity of a master that has already been waited for."""
-        if silent_master and not is_held(self._link):
+        if silent_master:
             login = self._masters.renew(self._link, silent_master, gone)
             if login.failure:
                 return self._fail(login.failure, gone)

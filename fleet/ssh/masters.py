@@ -66,8 +66,8 @@ class Masters:
         return self._logins.get(link.socket) if self._fresh else Login()
 
     def patience(self, link: Link, login: Login) -> float:
-        """A held master cannot be replaced without the user, and a new one should not be."""
-        if login.held or login.seconds is not None:
+        """A master that was opened a moment ago is not given up in a hurry."""
+        if login.seconds is not None:
             return self.timeout
         return min(1, self._patience) if link.route.optional else self._patience
 
@@ -87,10 +87,17 @@ class Masters:
     def _answers(self, link: Link, patience: float, stop: Event) -> bool:
         if time.monotonic() - self._answered.get(link.socket, -_ANSWER_HOLDS) < _ANSWER_HOLDS:
             return mux.master_pid(link.socket) is not None
-        return Session(Command(":", shell="sh"), len, len).knock(link.socket, stop, patience)
+        return _knock(link, patience, stop)
 
     def renew(self, link: Link, seen: object, stop: Event, as_jump: bool = False) -> Login:
         """Replace the master that had the identity `seen`, unless another caller has done so since."""
+        login = self._replace(link, seen, stop, as_jump)
+        # A held master may be only slow, and the one way in.
+        if login.failure and is_held(link) and _knock(link, self.timeout, stop):
+            return Login(held=True)
+        return login
+
+    def _replace(self, link: Link, seen: object, stop: Event, as_jump: bool) -> Login:
         if failure := self._remembered(link) or self._reach_jump(link, stop):
             return Login(failure)
         self.client.sockets.make()
@@ -154,6 +161,10 @@ class Masters:
             self._failures[link.socket] = time.monotonic(), login.failure
         if login.key_is_new and login.host_key and link.settings.userknownhostsfile != os.devnull:
             self._new_keys[link.socket] = new_key(link, login.host_key)
+
+
+def _knock(link: Link, patience: float, stop: Event) -> bool:
+    return Session(Command(":", shell="sh"), len, len).knock(link.socket, stop, patience)
 
 
 def jump_failure(via: Link, failure: Finding) -> Finding:

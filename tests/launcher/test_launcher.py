@@ -241,12 +241,13 @@ def test_parallel_calls_share_a_login_that_fails_too(bench):
         ) and "nas: timeout" in result.err
 
 
-def test_a_dead_master_on_every_hop_is_replaced_and_the_command_runs_once(bench):
+@pytest.mark.parametrize("opener", ["check", "connect"])
+def test_a_dead_master_on_every_hop_is_replaced_and_the_command_runs_once(bench, opener):
     pi = bench.start("pi")
     with Relay(bench.start("gate", network={"10.0.0.1": pi}).port) as link:
         bench.declare(entry("gate", link.port) + '[hosts.pi]\naddress = "10.0.0.1"\njump = "gate"')
         bench.sync()
-        assert bench.launcher("pi", "true").code == 0
+        assert bench.fleet(opener, "pi").code == bench.launcher("pi", "true").code == 0
         link.cut()
         assert bench.launcher("pi", "echo ran | tee -a log").text == "ran\n"
     assert ((pi.home / "log").read_text(), pi.logins) == ("ran\n", 2)
