@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
+# Set where the launcher is on the PATH of other profiles' sessions too, whose own use of ssh must not change.
+SHARED_PATH = "FLEET_SHARED_PATH"
+
 _WITH_VALUE = "BbcDEeFIiJLlmOoPpQRSWw"
 _ELSEWHERE = ("F", "J", "proxyjump", "proxycommand", "hostname")  # with these, the destination is not fleet's
 _MORE_THAN_A_COMMAND = "DfGLNORstWw"
@@ -41,6 +46,10 @@ class Call:
         return any(name in self._options for name in _ELSEWHERE)
 
     @property
+    def is_for_the_launcher(self) -> bool:
+        return SHARED_PATH not in os.environ or "/hermes-ssh/" in self._options.get("controlpath", "")
+
+    @property
     def closes_master(self) -> bool:
         return self._options.get("O") in ("exit", "stop")
 
@@ -50,7 +59,7 @@ class Call:
 
     @property
     def is_plain_command(self) -> bool:
-        return bool(self.words) and not self.special and not self.sets_own_route
+        return bool(self.words) and not self.special and not self.sets_own_route and self.is_for_the_launcher
 
     def _read_options(self, arguments: list[str]) -> list[str]:
         """Gives the arguments that follow the options."""

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from fleet.errors import FleetError
@@ -27,6 +28,11 @@ class Destination:
     ssh_configs: list[str]
     sockets: str
     source: tuple[str, bytes] = ("", b"")  # the file's path and content, once it is read
+
+    @property
+    def is_copy(self) -> bool:
+        """The user copied or renamed its profile with Hermes, so no sync keeps this file true."""
+        return Path(self.source[0]).parent.parent.name != self.route.name
 
     def is_meant_by(self, call: Call) -> bool:
         # A request to close the master comes without a port.

@@ -13,7 +13,7 @@ from fleet.ssh.programs import LAUNCHER_FOLDER, find_program
 
 
 def destination_or_pass_on(folder: str, call: Call) -> Destination:
-    if call.host and not call.sets_own_route:
+    if call.host and not call.sets_own_route and call.is_for_the_launcher:
         own = _read(Path(folder, ROUTE_FILE))
         if own.is_meant_by(call):
             return own
@@ -45,4 +45,4 @@ def _all_in(root: Path, host: str) -> list[Destination]:
         with contextlib.suppress(OSError, FleetError):
             if os.fsencode(host) in (content := path.read_bytes()):
                 found.append(Destination.from_file(str(path), content))
-    return found
+    return [destination for destination in found if not destination.is_copy]

@@ -4,6 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
+from fleet.launcher.call import SHARED_PATH
 from fleet.launcher.destination import ROUTE_FILE, Destination
 from fleet.ssh.programs import LAUNCHER_FOLDER
 
@@ -22,7 +23,7 @@ class FleetProfile:
         path = folder / LAUNCHER_FOLDER / ROUTE_FILE
         with contextlib.suppress(FileNotFoundError):
             destination = Destination.from_file(str(path), path.read_bytes())
-            if destination.route.name == folder.name:
+            if not destination.is_copy:
                 return cls(folder, destination)
         return None
 
@@ -34,6 +35,7 @@ class FleetProfile:
         if not _launcher_comes_first():
             folder = str(self.folder / LAUNCHER_FOLDER)
             rest = [each for each in os.get_exec_path() if each != folder]
+            os.environ[SHARED_PATH] = "1"
             os.environ["PATH"] = os.pathsep.join([folder, *rest])
         return _launcher_comes_first()
 

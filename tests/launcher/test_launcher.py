@@ -296,6 +296,21 @@ def test_one_launcher_serves_every_profile_of_the_root(bench):
     _, *arguments = bench.ssh_call("pi", "hostname")
     assert run([bench.ssh_call("gate")[0], *arguments]).stdout == "pi\n"
 
+    shutil.copytree(bench.profile("pi"), bench.profile("backup"))
+    gate.network["10.0.0.2"] = bench.start("new-pi")
+    bench.declare(bench.inventory.read_text().replace("10.0.0.1", "10.0.0.2"))
+    bench.sync()
+    assert run([bench.ssh_call("gate")[0], *arguments]).stdout == "new-pi\n"
+
+
+def test_on_a_gateways_path_only_the_calls_of_hermess_backend_are_taken(bench):
+    server = bench.serve("nas")
+    launcher, destination = bench.ssh_call("nas")[0], ["-p", str(server.port), "hermes@127.0.0.1", "hostname"]
+    shared = {"FLEET_SHARED_PATH": "1"}
+    assert run([launcher, "-o", "ControlPath=/tmp/hermes-ssh/1.sock", *destination], shared).stdout == "nas\n"
+    bench.write("bin/ssh", "#!/bin/sh\necho plain").chmod(0o700)
+    assert run([launcher, *destination], shared).stdout == "plain\n"
+
 
 def test_no_damaged_file_in_the_socket_folder_changes_a_route(bench):
     right, wrong = bench.start("right"), bench.start("wrong")
