@@ -64,6 +64,8 @@ def sync(
                 default,
                 on_progress,
             )
+            if not force:  # which may take a profile to another machine
+                workspace.client.machines.follow_renames(_renames(plans))
     notices = no_model_notice(plans)
     if default and default.result.findings:
         notices.append(f"The default profile was not changed. {default.result.findings[0].detail}")
@@ -84,6 +86,11 @@ def no_model_notice(plans: Iterable[Plan]) -> list[str]:
         f"There is no model {whose} yet, so chat will not start. "
         "Run `hermes model` (or set hermes.model in the inventory), then `fleet sync`."
     ]
+
+
+def _renames(plans: list[Plan]) -> dict[str, str]:
+    changes = (plan.change for plan in plans if plan.change and plan.change.kind == "update")
+    return {change.source.name: change.name for change in changes if change.source}
 
 
 def _write(workspace: Workspace, plans: list[Plan], default: Plan | None, on_progress: OnProgress) -> None:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from fleet import files
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, warning
+from fleet.ssh.link import Link
+from fleet.ssh.route import short_hash
 
 _UNKNOWN = "?"
 
@@ -17,10 +19,16 @@ class Machine(NamedTuple):
 
     key: str  # the fingerprint
     hostname: str
+    server: str  # a hash of the address and the way there
+
+    def is_other_than(self, other: "Machine") -> bool:
+        """Two accounts at one address are one machine, whatever it was called when each was first seen."""
+        both_named = _UNKNOWN not in (self.hostname, other.hostname)
+        return both_named and self.hostname != other.hostname and self.server != other.server
 
 
 class KnownMachines:
-    """A text file with a line for each host: its name, key and hostname. A later line replaces an earlier."""
+    """A text file with a line for each host: its name and its Machine. A later line replaces an earlier."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -28,18 +36,24 @@ class KnownMachines:
     def read(self) -> dict[str, Machine]:
         text = (files.read_bytes(self._path) or b"").decode(errors="replace")
         rows = (line.split() for line in text.splitlines())
-        return {row[0]: Machine(row[1], row[2]) for row in rows if len(row) == 3}
+        return {row[0]: Machine(*row[1:]) for row in rows if len(row) == 4}
 
-    def remember(self, name: str, key: str, hostname: str | None) -> None:
+    def remember(self, name: str, machine: Machine) -> None:
         """Appended in one write, so that logins need not take turns. A failure must not stop the work."""
         with contextlib.suppress(OSError):
             self._path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._path.parent.mkdir(0o700, exist_ok=True)
-            files.append(self._path, f"{name} {key} {_plain(hostname)}\n".encode())
+            files.append(self._path, f"{name} {' '.join(machine)}\n".encode())
 
-    def look_up(self, name: str, key: str) -> "Relatives":
-        alike = {other: machine.hostname for other, machine in self.read().items() if machine.key == key}
-        return Relatives(self, name, key, alike)
+    def follow_renames(self, new_names: dict[str, str]) -> None:
+        machines = self.read()
+        for old in new_names.keys() & machines.keys():
+            self.remember(new_names[old], machines[old])
+
+    def look_up(self, link: Link, key: str) -> "Relatives":
+        alike = {name: machine for name, machine in self.read().items() if machine.key == key}
+        server = short_hash([(hop.endpoint, hop.expand(hop.settings.proxycommand)) for hop in link.hops], 8)
+        return Relatives(self, link.route.name, Machine(key, _UNKNOWN, server), alike)
 
     def wrong_host(self, name: str, expected: str, found: str | None) -> Finding:
         detail = (
@@ -55,54 +69,47 @@ class KnownMachines:
     def shared_keys(self, names: set[str]) -> dict[str, Finding]:
         """A warning for each of these hosts that has the key of another machine among them."""
         machines = {name: machine for name, machine in self.read().items() if name in names}
-        hostnames: dict[str, set[str]] = {}
+        by_key: dict[str, list[Machine]] = {}
         for machine in machines.values():
-            if machine.hostname != _UNKNOWN:
-                hostnames.setdefault(machine.key, set()).add(machine.hostname)
+            by_key.setdefault(machine.key, []).append(machine)
         advice = "Give each a key of its own, and then confirm the change. As root on each host"
         fix = Fix(advice, "rm /etc/ssh/ssh_host_* && ssh-keygen -A && systemctl restart ssh")
         detail = "Different machines show one host key, {}. fleet tells them apart by their hostnames."
         return {
             name: warning(Cause.HOST_KEY_SHARED, detail.format(machine.key), fix)
             for name, machine in machines.items()
-            if len(hostnames.get(machine.key, ())) > 1
+            if any(map(machine.is_other_than, by_key[machine.key]))
         }
 
 
 class Relatives:
     """The hosts that have shown the key that one login has just met."""
 
-    def __init__(self, known: KnownMachines, name: str, key: str, hostnames: dict[str, str]) -> None:
-        self._known, self._name, self._key = known, name, key
-        self._own = hostnames.pop(name, None)
-        self._others = {other: hostname for other, hostname in hostnames.items() if hostname != _UNKNOWN}
-
-    @property
-    def is_new(self) -> bool:
-        return self._own is None
+    def __init__(self, known: KnownMachines, name: str, met: Machine, alike: dict[str, Machine]) -> None:
+        self._known, self._name, self._met = known, name, met
+        self._own = alike.pop(name, None)
+        self._others = alike
 
     @property
     def must_verify(self) -> bool:
         """Another machine has this key, so only the hostname can show which one this is."""
-        return self._own not in (None, _UNKNOWN) and any(
-            other != self._own for other in self._others.values()
-        )
+        return self._own is not None and any(map(self._own.is_other_than, self._others.values()))
 
     @property
     def is_worth_asking(self) -> bool:
         """Hosts with one key and one hostname are aliases, or clones that may yet be renamed."""
-        return self.is_new or (self._own != _UNKNOWN and bool(self._others))
+        return self._own is None or any(other.server != self._own.server for other in self._others.values())
 
     def judge(self, hostname: str | None) -> Finding | None:
-        if _plain(hostname) == self._own:
+        if self._own and _plain(hostname) == self._own.hostname:
             return None
-        if self.must_verify:
-            return self._known.wrong_host(self._name, self._own or "", hostname)
-        if self._own is not None:
-            # It was renamed. Whether its aliases were, their next logins will show.
-            for other in self._others:
-                self._known.remember(other, _UNKNOWN, None)
-        self._known.remember(self._name, self._key, hostname)
+        if self._own and self.must_verify:
+            return self._known.wrong_host(self._name, self._own.hostname, hostname)
+        # It is new, or was renamed. Whether its aliases were renamed too, their next logins will show.
+        for name, other in self._others.items():
+            if self._own and other.hostname == self._own.hostname != _UNKNOWN:
+                self._known.remember(name, other._replace(hostname=_UNKNOWN))
+        self._known.remember(self._name, self._met._replace(hostname=_plain(hostname)))
         return None
 
 

@@ -142,7 +142,7 @@ def _verify_machine(
     """Where the key does not show which machine this is, ask for its hostname before anything else runs."""
     if login.host_key is None:
         return None
-    relatives = client.machines.look_up(link.route.name, login.host_key[1])
+    relatives = client.machines.look_up(link, login.host_key[1])
     if not relatives.must_verify and (as_jump or not relatives.is_worth_asking):
         return None
     output = bytearray()

@@ -55,6 +55,27 @@ def test_aliases_and_accounts_of_one_machine_raise_no_alarm_even_when_it_is_rena
             assert bench.json("check").causes == {"nas": [], "admin": [], "alias": []}
 
 
+def test_an_account_that_is_added_after_the_machine_was_renamed_raises_no_alarm(bench):
+    server = bench.serve("nas")
+    bench.launcher("nas", "true")
+    rename(server, "storage")
+    bench.declare(entry("nas", server.port) + entry("admin", server.port, "admin"))
+    bench.sync()
+    assert bench.launcher("admin", "true").code == 0
+    assert bench.json("check").causes == {"nas": [], "admin": []}
+
+
+def test_a_renamed_clone_is_still_known_by_its_hostname(bench):
+    pi1, pi2 = clones(bench, "pi1", "pi2")
+    bench.declare(entry("pi1", pi1.port) + entry("pi2", pi2.port))
+    bench.sync()
+    bench.fleet("check")
+    bench.declare(entry("kitchen", pi1.port, extra='renamed_from = "pi1"') + entry("pi2", pi2.port))
+    swap_addresses(bench, pi1, pi2)
+    bench.sync()
+    assert "wrong_host" in bench.launcher("kitchen", "hostname").err
+
+
 def test_clones_that_get_their_own_names_later_are_told_apart_from_then_on(bench):
     pi1, pi2 = clones(bench, "pi1", "pi2")
     bench.declare(entry("pi1", pi1.port) + entry("pi2", pi2.port))

@@ -83,9 +83,9 @@ def check_host(remote: Remote, host: Host, local: LocalCheck, result: CheckResul
         return
     reply = probe.Reply(execution.stdout)
     result.hostname, result.uptime = reply.hostname, reply.uptime
-    if execution.login.host_key:  # a login that also served as a jump has not asked for the hostname
-        relatives = remote.masters.client.machines.look_up(host.name, execution.login.host_key[1])
-        if relatives.is_new:
+    if execution.login.host_key:  # most logins do not ask for the hostname, and here it is free
+        relatives = remote.masters.client.machines.look_up(remote.link, execution.login.host_key[1])
+        if reply.hostname and not relatives.must_verify:
             relatives.judge(reply.hostname)
     result.round_trip_ms = round((execution.seconds or 0) * 1000)
     if host.settings.profile:
