@@ -11,7 +11,7 @@ from fleet.findings import Finding, Fix
 from fleet.hermes.home import Home
 from fleet.profiles import journal, writer
 from fleet.profiles.change import Change
-from fleet.profiles.default_profile import DEFAULT
+from fleet.profiles.default_profile import DEFAULT, is_still_needed
 from fleet.profiles.journal import Backup
 from fleet.profiles.ownership import Ownership
 from fleet.profiles.plan import Plan, ProfileResult
@@ -81,11 +81,27 @@ def _owner(change: Change) -> str | None:
 
 
 def _take_back(backup: Backup, identity: str, on_progress: OnProgress) -> list[Plan]:
-    shared = SharedFiles(backup.home)
-    ours = {identity, backup.inventory, None}
+    changes, ours = backup.changes(), {identity, backup.inventory, None}
+    hosts = [change for change in changes if change.name != DEFAULT]
+    plans, is_done = _reverse_all(backup.home, hosts, ours, on_progress)
+    # Last, since it depends on which profiles are left.
+    rest = [each for each in changes if each.name == DEFAULT and not is_still_needed(backup.home, each)]
+    more, is_rest_done = _reverse_all(backup.home, rest, ours, no_progress)
+    if is_done and is_rest_done:
+        backup.path.unlink()
+    return plans + more
+
+
+def _reverse_all(
+    home: Home, changes: list[Change], ours: set[str | None], on_progress: OnProgress
+) -> tuple[list[Plan], bool]:
+    """The plans, once applied, and whether nothing is left that another try could do."""
+    if not changes:
+        return [], True
+    shared = SharedFiles(home)
     plans: list[Plan] = []
     worth_another_try = False
-    for change in backup.changes():
+    for change in changes:
         try:
             _refuse_if_taken_over(change, ours)
             if plan := reverse(change, shared):
@@ -94,9 +110,7 @@ def _take_back(backup: Backup, identity: str, on_progress: OnProgress) -> list[P
             worth_another_try |= not isinstance(error, Overtaken)
             finding = Finding(Cause.CONFLICT, error.message, Fix(error.fix))
             plans.append(Plan.of(change.name, "conflict", finding))
-    if writer.apply_plans(backup.home, plans, on_progress) and not worth_another_try:
-        backup.path.unlink()
-    return plans
+    return plans, writer.apply_plans(home, plans, on_progress) and not worth_another_try
 
 
 def _refuse_if_taken_over(change: Change, ours: set[str | None]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from fleet.plugin import NAME
 
 ENABLED = ("plugins", "enabled")  # the list in config.yaml that must name it
+DISABLED = ("plugins", "disabled")
 
 _MANIFEST = f"""\
 name: {NAME}

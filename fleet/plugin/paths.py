@@ -19,6 +19,8 @@ def on_host(path: str, task_id: str) -> PurePosixPath:
 
 
 def objection(tool_name: str, args: dict[str, Any], task_id: str) -> str | None:
+    if tool_name in ("write_file", "patch") and ".." in str(args.get("path", "")).split("/"):
+        return "After a symlink, this Hermes would take `..` for the wrong folder. Give the path without it."
     if tool_name == "read_file" and running.is_read_here(str(on_host(str(args.get("path", "")), task_id))):
         return (
             "The user's own machine has a document at that path too, and this Hermes would read that one. "

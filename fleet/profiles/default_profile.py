@@ -15,7 +15,7 @@ from fleet.formats.yaml_list import with_item
 from fleet.formats.yaml_read import parse_config
 from fleet.hermes.home import CONFIG, Home
 from fleet.plugin import NAME
-from fleet.plugin.files import ENABLED, plugin_files
+from fleet.plugin.files import DISABLED, ENABLED, plugin_files
 from fleet.profiles.change import Change, Edit
 from fleet.profiles.parts.plugin import enabled_in
 from fleet.profiles.plan import Plan
@@ -56,10 +56,18 @@ def plan_default_profile(home: Home, plans: Sequence[Plan], force: bool) -> tupl
     return Plan.of(DEFAULT, "updated", change=Change(DEFAULT, "update", home.root, edits=edits)), notice
 
 
+def is_still_needed(home: Home, change: Change) -> bool:
+    """Whether a change that put the plugin in must stay, since profiles that rest on it are left."""
+    note = change.edits.get(_NOTE)
+    manifest = list(plugin_files())[-1]
+    in_use = any((home.profile(name) / manifest).exists() for name in home.profile_names())
+    return in_use and note is not None and note.before is None
+
+
 def unprotected_notice(home: Home) -> list[str]:
     snapshot = Snapshot(home.root)
     with contextlib.suppress(FleetError, OSError):
-        disabled = lookup(snapshot.config, ("plugins", "disabled"), None) or ()
+        disabled = lookup(snapshot.config, DISABLED, None) or ()
         is_installed = all(snapshot.content(name) for name in plugin_files())
         if is_installed and NAME in enabled_in(snapshot.config) and NAME not in disabled:
             return []

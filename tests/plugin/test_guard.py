@@ -33,6 +33,7 @@ def test_paths_are_the_hosts_own(bench, hermes, model, containers):
         turns(
             write("first"),
             write("~/second"),
+            write(f"{linked}/../nowhere") if servers.is_0_19() else write("first"),
             write(f"{linked}/third"),
             call("patch", mode="replace", path="./old", old_string="one", new_string="two"),
             call("read_file", path="~/second"),

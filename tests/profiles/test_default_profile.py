@@ -62,9 +62,19 @@ def test_it_stays_while_another_inventory_has_a_profile(bench):
     bench.declare(NAS)
     bench.sync()
     bench.fleet("sync", "-i", bench.write("other.toml", "[hosts.web]"))
+    assert bench.json("undo").actions == {"nas": "removed"} and "fleet" in config.read_text()
+    bench.sync()
     bench.declare("")
     bench.sync(prune=True)
     assert "fleet" in config.read_text()
+
+
+def test_a_hosts_profile_that_disables_it_has_drifted(bench):
+    bench.serve("nas")
+    bench.edit("nas", "config.yaml", "plugins:\n", "plugins:\n  disabled: [other, fleet]\n")
+    assert bench.json("check").causes == {"nas": ["profile_drift"]}
+    bench.sync()
+    assert bench.config("nas")["plugins"] == {"disabled": ["other"], "enabled": ["fleet"]}
 
 
 @pytest.mark.parametrize("trouble", ["removed", "read-only", "missing"])

@@ -23,9 +23,8 @@ def test_a_command_that_was_given_up_never_runs_once_a_slow_shell_has_started(be
 def test_start_up_files_that_ask_trap_and_lock(bench, containers):
     box = containers.start("box", "faults")
     box.sh("""sed -i '1i read -p "update? " answer; trap "" USR1 PIPE' ~hermes/.bashrc""")
-    box.sh(
-        "echo 'exec 9>/tmp/lock; read answer' > ~hermes/.bash_profile; sed -i '1i cat >/dev/null' ~noisy/.bashrc"
-    )
+    box.sh("echo 'exec 9>/tmp/lock; read answer' > ~hermes/.bash_profile")
+    box.sh("sed -i '1i cat >/dev/null' ~noisy/.bashrc")
     bench.declare(entry("box", box.port) + entry("greedy", box.port, "noisy"))
     with remotes() as hosts:
         for shell in ("login", "bash", "bash -l", "sh"):

@@ -5,7 +5,7 @@ The rest of that list is the user's or the inventory's.
 
 from fleet.hermes.home import CONFIG
 from fleet.plugin import NAME
-from fleet.plugin.files import ENABLED, plugin_files
+from fleet.plugin.files import DISABLED, ENABLED, plugin_files
 from fleet.profiles.draft import Draft, File
 from fleet.profiles.plan import Difference
 from fleet.profiles.record import digest
@@ -30,6 +30,10 @@ def plan(draft: Draft) -> None:
         wanted = [*wanted, NAME]
     if NAME not in before:
         draft.differences.append(Difference(CONFIG, "plugins.enabled[]", None, f'"{NAME}"'))
+    disabled = lookup(draft.config, DISABLED)
+    if isinstance(disabled, list) and NAME in disabled:  # it would outrank the entry
+        draft.config = with_value(draft.config, DISABLED, [name for name in disabled if name != NAME])
+        draft.differences.append(Difference(CONFIG, "plugins.disabled[]", f'"{NAME}"', None))
     # Hermes sorts the list when it changes it.
     draft.config = with_value(
         draft.config, ENABLED, before if sorted(map(str, before)) == sorted(map(str, wanted)) else wanted
