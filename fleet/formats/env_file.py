@@ -18,6 +18,8 @@ _BINDING = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 
+CANNOT_HOLD = "holds ${, a line break, or a final backslash after text that needs quotes"
+
 logging.getLogger("dotenv").setLevel(logging.ERROR)
 
 
@@ -26,13 +28,19 @@ def expanded_values(text: str) -> dict[str, str]:
 
 
 def can_hold(value: str) -> bool:
-    return "${" not in value and value.isprintable()
+    needs_quotes = re.search(r"""\A["'#\s]|\s#""", value)
+    return "${" not in value and value.isprintable() and not (value.endswith("\\") and needs_quotes)
 
 
 def line(key: str, value: str) -> str:
-    if not re.fullmatch(r"[\w@%+=:,./~${}-]*", value):
+    # The python-dotenv in Hermes takes a backslash before the closing quote for an escape, even if doubled.
+    if not (re.fullmatch(r"[\w@%+=:,./~${}-]*", value) or value.endswith("\\")):
         value = '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return f"{key}={value}"
+
+
+def _is_misread(value: str, source: str) -> bool:
+    return value.endswith("\\") and source.rstrip().endswith('\\"') and can_hold(value)
 
 
 class EnvFile:
@@ -58,6 +66,7 @@ class EnvFile:
     def edited(self, values: Mapping[str, str]) -> str:
         """The text, changed to hold `values`. Other lines, comments, `export` and CRLF stay."""
         changed = {key for key in (*values, *self.values) if values.get(key) != self.values.get(key)}
+        changed |= {key for key, source in self._entries if key and _is_misread(values.get(key, ""), source)}
         appended = {key: values[key] for key in values if key in changed}
         pieces = []
         for key, source in self._entries:

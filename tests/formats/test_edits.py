@@ -1,5 +1,6 @@
 """Edits to config.yaml and .env change the meant values and nothing else."""
 
+import json
 import re
 
 import pytest
@@ -13,6 +14,8 @@ from fleet.formats.env_file import LAUNCHER_KEY, EnvFile, can_hold, expanded_val
 from fleet.formats.yaml_edit import edited
 from fleet.formats.yaml_write import render
 from fleet.trees import MISSING, leaves, with_value
+from tests.support.bench import run
+from tests.support.tools import hermes_environment
 
 SHAPES = """\
 # top
@@ -183,3 +186,11 @@ def test_the_launcher_line_moves_behind_a_users_own_path():
         expanded_values(env.edited(env.values | {LAUNCHER_KEY: "/launcher:${PATH}"}))["PATH"]
         == "/launcher:/mine"
     )
+
+
+def test_a_final_backslash_is_read_rightly_by_the_dotenv_that_hermes_has():
+    values = {"OLD": "was quoted\\", "PLAIN": "x\\", "ODD": "a \"b\" 'c'#d\\\\", "NEXT": 'a "b"'}
+    text = EnvFile('OLD="was quoted\\\\"\n').edited(values)
+    script = "import dotenv, json, sys; print(json.dumps(dotenv.dotenv_values(stream=sys.stdin)))"
+    read = run([hermes_environment() / "bin/python", "-c", script], input=text)
+    assert json.loads(read.stdout) == line_reader(text) == values
