@@ -2,7 +2,8 @@
 
 import io
 import re
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -40,6 +41,24 @@ def _writer(flow: bool) -> YAML:
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     writer.width = 2**30
     return writer
+
+
+def render_config(config: dict[str, Any]) -> str:
+    """A whole file. Most sections are the same in every profile, and are rendered once."""
+    return "".join(_section(_Section(repr(item), dict([item]))) for item in config.items())
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    """One top-level key and its value, in a form that can be looked up."""
+
+    text: str
+    data: dict[str, Any] = field(compare=False)
+
+
+@lru_cache(64)
+def _section(section: _Section) -> str:
+    return render(section.data)
 
 
 def render(data: Any, flow: bool = False) -> str:
