@@ -37,10 +37,10 @@ def settings_of(layers: list[Layer], folder: Path) -> Settings:
         if "jump" in table:
             ssh.pop("proxycommand", None)
         ssh.update((name, tuple(value)) for name, value in table.get("ssh", {}).items())
-    key = values.get("key")
+    key, soul = values.get("key"), values.get("soul")
     return Settings(
         place=layers[-1][0],
-        key=key and os.path.join(folder, os.path.expanduser(key)).replace("/./", "/"),
+        key=key and _path(folder, key),
         ssh=ssh,
         cwd=values.get("cwd"),
         timeout=values.get("timeout"),
@@ -52,8 +52,14 @@ def settings_of(layers: list[Layer], folder: Path) -> Settings:
         toolsets=values.get("toolsets"),
         hermes=tuple(((*place, "hermes"), table["hermes"]) for place, table in layers if "hermes" in table),
         env={name: value for _, table in layers for name, value in table.get("env", {}).items()},
-        secrets=tuple(dict.fromkeys(name for _, table in layers for name in table.get("secrets", ()))),
+        secrets={name: source for _, table in layers for name, source in table.get("secrets", {}).items()},
+        soul=_path(folder, soul) if soul else None,
+        skills=tuple(_path(folder, path) for _, table in layers for path in table.get("skills", ())),
     )
+
+
+def _path(folder: Path, typed: str) -> str:
+    return os.path.join(folder, os.path.expanduser(typed)).replace("/./", "/")
 
 
 def jumps_of(layers: list[Layer]) -> list[Jump]:

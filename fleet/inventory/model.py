@@ -67,7 +67,9 @@ class Settings:
     toolsets: list[str] | None
     hermes: tuple[tuple[KeyPath, Tree], ...]  # unmerged, since a change of provider drops keys
     env: dict[str, str]
-    secrets: tuple[str, ...]
+    secrets: dict[str, str]  # each variable's name in the profile, and its name where it is copied from
+    soul: str | None
+    skills: tuple[str, ...]
 
 
 @dataclass(slots=True, eq=False)

@@ -57,6 +57,15 @@ def _listed(value: object) -> object:
     return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _by_own_name(value: object) -> object:
+    names = _listed(value)
+    return {str(name).strip(): name for name in names} if isinstance(names, list) else names
+
+
+def _none_if_false(value: object) -> object:
+    return "" if value is False else value
+
+
 def _env_value(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
@@ -82,9 +91,9 @@ _EnvText = Annotated[str, AfterValidator(_env_text)]
 _FilledEnvText = Annotated[_EnvText, AfterValidator(_filled)]
 _Variable = Annotated[str, AfterValidator(_variable)]
 _Flag = Annotated[bool, BeforeValidator(_trimmed)]
-_SshText = Annotated[str, AfterValidator(_line), AfterValidator(_filled)]
+_FilledLine = Annotated[str, AfterValidator(_line), AfterValidator(_filled)]
 _SshValues = Annotated[
-    list[_SshText], BeforeValidator(_ssh_values, json_schema_input_type=str | int | bool | list[str])
+    list[_FilledLine], BeforeValidator(_ssh_values, json_schema_input_type=str | int | bool | list[str])
 ]
 _EnvValue = Annotated[_EnvText, BeforeValidator(_env_value, json_schema_input_type=str | float | bool)]
 _AS_LIST = BeforeValidator(_listed)
@@ -116,10 +125,25 @@ class Table(TypedDict, total=False):
     profile: Annotated[_Flag, Field(description="false for a host that gets no Hermes profile.")]
     allow_remote_hermes: Annotated[_Flag, Field(description="Accept that the account has its own Hermes.")]
     renamed_from: Annotated[str, Field(description="The host's earlier name; its profile moves along.")]
-    toolsets: Annotated[list[str], _AS_LIST, Field(description="Hermes's default CLI toolsets.")]
+    toolsets: Annotated[list[str], _AS_LIST, Field(description="Hermes's toolsets, on every platform.")]
     hermes: Annotated[dict[str, Any], Field(description="Settings for config.yaml, except the target's.")]
     env: Annotated[dict[_Variable, _EnvValue], Field(description="Plain values for .env.")]
-    secrets: Annotated[list[_Variable], _AS_LIST, Field(description="Names of variables to copy into .env.")]
+    secrets: Annotated[
+        dict[_Variable, _Variable],
+        BeforeValidator(_by_own_name, json_schema_input_type=list[str] | dict[str, str]),
+        Field(description="Variables to copy into .env: a list, or the profile's name = the source's name."),
+    ]
+    soul: Annotated[
+        str,
+        AfterValidator(_line),
+        BeforeValidator(_none_if_false, json_schema_input_type=str | Literal[False]),
+        Field(description="The agent's persona: a file, relative to the inventory; false for none."),
+    ]
+    skills: Annotated[
+        list[_FilledLine],
+        _AS_LIST,
+        Field(description="Skills' folders, or folders of them, relative to the inventory."),
+    ]
 
 
 TABLE: TypeAdapter[Any] = TypeAdapter(Table)

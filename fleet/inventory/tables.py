@@ -78,6 +78,8 @@ def _ssh_options(place: KeyPath, table: Tree, problems: list[Problem]) -> Tree:
 
 def _explain(place: KeyPath, mistake: Mapping[str, Any], rules: Rules) -> Problem:
     here = (*place, *(part for part in mistake["loc"][:2] if isinstance(part, str)))
+    if mistake["loc"][0] == "secrets":
+        here = (*place, "secrets")  # what is no variable's name may be its value
     if mistake["type"] == "value_error":
         return Problem(here, *mistake["ctx"]["error"].args)
     if mistake["type"] != "extra_forbidden":

@@ -53,7 +53,7 @@ def test_layers_go_defaults_then_groups_in_the_hosts_order_then_the_host(load):
         hosts.h = { groups = ["two", "one", "bare"], port = 3, notes = "H" }
     """).hosts["h"]
     assert (host.user, host.port, host.settings.notes) == ("one", 3, "D\n2\n1\nH")
-    assert (host.settings.secrets, host.settings.env) == (("A", "B"), {"X": "two", "Y": "d"})
+    assert (host.settings.secrets, host.settings.env) == ({"A": "A", "B": "B"}, {"X": "two", "Y": "d"})
 
 
 @pytest.mark.parametrize(
