@@ -1,0 +1,1 @@
+"""What the installed Hermes offers: its providers, toolsets and platforms."""
