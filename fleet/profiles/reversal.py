@@ -12,6 +12,8 @@ from fleet.hermes.home import CONFIG, ENV
 from fleet.hermes.target import MACHINE_KEYS, stated
 from fleet.inventory.model import dotted
 from fleet.profiles.change import Change, Edit
+from fleet.profiles.originals import is_copy
+from fleet.profiles.parts.copies import refuse_link
 from fleet.profiles.plan import Plan
 from fleet.profiles.record import RECORD
 from fleet.profiles.snapshot import SharedFiles, Snapshot
@@ -90,6 +92,11 @@ def _reverse_update(change: Change, shared: SharedFiles) -> Plan | None:
         content = edit.before
         if now.content(name) == content:
             continue
+        if is_copy(name):
+            refuse_link(folder, name)
+            if now.content(name) not in (edit.after, None):
+                findings.append(warning(Cause.EDIT_KEPT, f"Your later edit to {name} stays."))
+                continue
         if now.content(name) not in (edit.after, None) and name != RECORD:
             content, kept = _without_sync(name, now, before, after)
             if kept:
