@@ -22,6 +22,8 @@ EXAMPLES = {
 def test_each_inventory_example_syncs(bench, name):
     groups = re.findall(r"\[groups\.(\w+)", EXAMPLES[name])
     bench.declare(f"{EXAMPLES[name]}\n[hosts.reader]\ngroups = {groups}\n")
+    bench.write("SOUL.md", "Be brief.")
+    bench.write("skills/zfs/SKILL.md", "Scrub monthly.")
     result = bench.json("sync")
     assert (result.code, result.err, set(result.actions.values())) == (0, "", {"created"})
 

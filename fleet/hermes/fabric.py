@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from fleet.errors import FleetError
-from fleet.hermes.home import read_config, read_env
+from fleet.hermes.home import Home, read_config, read_env
 from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.models.providers import MESSAGES
 from fleet.hermes.secrets import is_literal_secret, literal_secrets
@@ -20,7 +20,7 @@ _MAX_TOKENS = 8192  # the adapter's own 512 would cut tool calls short
 def fabric_module(folder: Path) -> str:
     """Python source: plain data could not refuse to run once the profile has gone."""
     config, env = read_config(folder), read_env(folder)
-    found = endpoints(config, env)
+    found = endpoints(config, env, Home(folder.parent.parent).catalog)
     if not found or found[0].role != "model" or not found[0].model:
         raise FleetError(f"The profile {folder.name} has no model.", "Set one, then run: fleet sync", 1)
     endpoint = found[0]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fleet import files
 from fleet.ssh.client import Client
@@ -14,6 +15,9 @@ from fleet.ssh.clones import KnownMachines
 from fleet.ssh.sockets import SocketFolder
 from fleet.ssh.user_config import UserConfig
 from fleet.trees import Tree
+
+if TYPE_CHECKING:
+    from fleet.hermes.catalog.model import Catalog
 
 CONFIG = "config.yaml"
 ENV = ".env"
@@ -65,6 +69,12 @@ class Home:
     @cached_property
     def default_config(self) -> Tree:
         return read_config(self.root)
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from fleet.hermes.catalog.installed import installed_catalog
+
+        return installed_catalog(self.root)
 
     @cached_property
     def default_env(self) -> dict[str, str]:

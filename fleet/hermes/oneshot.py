@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import Finding, fleet_fix
+from fleet.findings import Finding, Fix, fleet_fix
 from fleet.hermes.home import read_env
 from fleet.hermes.models.provider_errors import refusal
 from fleet.hermes.secrets import scrubbed
@@ -37,7 +37,7 @@ def question_command(profile: str, prompt: str) -> list[str]:
 
 def question_environment() -> dict[str, str]:
     # Without HERMES_EXEC_ASK, Hermes waits a minute for an approval that nobody can give.
-    return {**os.environ, "HERMES_EXEC_ASK": "1", "HERMES_YOLO_MODE": "0", "NO_COLOR": "1"}
+    return {**os.environ, "HERMES_EXEC_ASK": "1", "HERMES_YOLO_MODE": "", "NO_COLOR": "1"}
 
 
 def session_id(stderr: str) -> str | None:
@@ -50,18 +50,29 @@ def final_answer(folder: Path, session: str | None, stdout: str) -> str:
     query = (
         "SELECT content FROM messages WHERE session_id = ? AND role = 'assistant' ORDER BY id DESC LIMIT 1"
     )
+    stored = _stored(folder, query, session)
+    if isinstance(stored, str) and stored.strip() and stored.strip() in stdout:
+        return stored.strip()
+    return stdout.strip()
+
+
+def called_a_tool(folder: Path, session: str | None) -> bool | None:
+    """None if the session store does not say."""
+    called = _stored(folder, "SELECT max(role = 'tool') FROM messages WHERE session_id = ?", session)
+    return None if called is None else bool(called)
+
+
+def _stored(folder: Path, query: str, session: str | None) -> object:
     with (
         contextlib.suppress(sqlite3.Error),
         contextlib.closing(sqlite3.connect(f"{(folder / 'state.db').as_uri()}?mode=ro", uri=True)) as store,
     ):
         row = store.execute(query, (session,)).fetchone()
-        stored = row[0].strip() if row and isinstance(row[0], str) else ""
-        if stored and stored in stdout:
-            return stored
-    return stdout.strip()
+        return row and row[0]
+    return None
 
 
-def failure(folder: Path, stdout: str, stderr: str) -> Finding:
+def failure(folder: Path, stdout: str, stderr: str, fix: Fix = _DOCTOR) -> Finding:
     """Why a run gave no answer, from what Hermes printed."""
     said = re.sub(r"(?m)^session_id: .*|^ *⚠ tirith.*", "", f"{stdout}\n{stderr}")
     env = read_env(folder)
@@ -69,13 +80,13 @@ def failure(folder: Path, stdout: str, stderr: str) -> Finding:
     said = " ".join(scrubbed(said, *secrets).split())
     detail = f"Hermes failed: {textwrap.shorten(said, 300, placeholder=' ...') or 'it gave no answer.'}"
     if status := re.search(r"(?:HTTP|Error code:?|status(?: code)?:?) ?([45]\d\d)\b", said):
-        return replace(refusal(int(status[1]), said, detail, _DOCTOR), severity="fail")
+        return replace(refusal(int(status[1]), said, detail, fix), severity="fail")
     for pattern, cause in (
         (r"isn't configured|No inference provider|no provider", Cause.NO_MODEL),
-        (r"credentials|API key", Cause.SECRET_MISSING),
+        (r"credentials|API key|not (logged|signed) in|hermes auth|re-?authenticate", Cause.SECRET_MISSING),
         (r"context (window|length)", Cause.CONTEXT_TOO_SMALL),
         (r"Connection error|timed out|unreachable", Cause.PROVIDER_UNREACHABLE),
     ):
         if re.search(pattern, said, re.IGNORECASE):
-            return Finding(cause, detail, _DOCTOR)
-    return Finding(Cause.HERMES_ERROR, detail, _DOCTOR)
+            return Finding(cause, detail, fix)
+    return Finding(Cause.HERMES_ERROR, detail, fix)

@@ -107,3 +107,7 @@ def remote_cwd(task_id: str) -> str:
 def is_read_here(path: str) -> bool:
     """Hermes 0.19 opens documents such as .docx on this machine, to extract their text."""
     return bool(import_module("tools.read_extract").is_extractable_document(path)) and os.path.exists(path)
+
+
+def toolset_of(tool_name: str) -> str:
+    return str(import_module("tools.registry").registry.get_toolset_for_tool(tool_name) or "")

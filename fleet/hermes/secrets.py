@@ -19,15 +19,22 @@ _SECRET_TEXT = re.compile(
     r"|(?i:(?<=[?&])[\w-]*(key|token|secret|password)=(?!\$\{)[^&\s]+)"
 )
 # Each of these would act for the user somewhere that the profile was never meant to.
-_NEVER_UNASKED = re.compile(r"SUDO_PASSWORD|.*_BOT_TOKEN|SLACK_APP_TOKEN|ANTHROPIC_TOKEN|.*_OAUTH_TOKEN")
+_NEVER_UNASKED = re.compile(
+    r"SUDO_PASSWORD|.*_BOT_TOKEN|SLACK_APP_TOKEN|ANTHROPIC_TOKEN|.*_(OAUTH|REFRESH)_TOKEN"
+)
 MASK = "********"
 
 
 def is_literal_secret(path: KeyPath, value: Any) -> bool:
-    if not isinstance(value, str) or not path:
+    if not path or isinstance(value, bool) or not isinstance(value, str | int):
         return False
-    named = _has_secret_name(path) and value.strip() and not REFERENCE.search(value)
-    return bool((named and not value.startswith(("/", "~/"))) or _SECRET_TEXT.search(value))
+    text = str(value).strip()
+    if not text or text.startswith("op://"):  # 1Password's name for a secret
+        return False
+    if path[-1] in ("api_key", "apiKey") and "${" not in text:
+        return True
+    named = _has_secret_name(path) and isinstance(value, str) and "${" not in text
+    return bool((named and not text.startswith(("/", "~/"))) or _SECRET_TEXT.search(text))
 
 
 def literal_secrets(value: Any) -> Iterator[KeyPath]:
@@ -70,7 +77,7 @@ def moved_out(value: Any, path: KeyPath, found: dict[str, str], owner: str = "")
     # The name depends on the provider, so a profile that stays with the old one never gets the new one's key.
     mark = hashlib.sha256(ascii((path, owner)).encode()).hexdigest()[:6]
     name = re.sub(r"[^A-Za-z0-9]", "_", "_".join(("fleet", *path[:-1], mark, path[-1]))).upper()
-    found[name] = value
+    found[name] = str(value)
     return f"${{{name}}}"
 
 

@@ -8,6 +8,7 @@ from fleet.ssh.programs import LAUNCHER_FOLDER
 
 # The tools that work through the terminal backend. In a fleet profile all tools are guarded, known or not.
 _BACKEND_TOOLS = ("terminal", "process", "read_file", "write_file", "patch", "search_files", "execute_code")
+WITHOUT_BACKEND = ("todo", "memory", "clarify")  # toolsets
 
 
 def is_fleets(folder: Path) -> bool:

@@ -48,7 +48,7 @@ def _objection(tool_name: str, args: dict[str, Any], task_id: str) -> str | None
     if objection := guard.shared_process_objection(tool_name):
         return objection
     profile = FleetProfile.at(running.session_folder())
-    if profile is None:
+    if profile is None or running.toolset_of(tool_name) in guard.WITHOUT_BACKEND:
         return None
     if objection := guard.target_objection(profile, task_id):
         return objection

@@ -33,11 +33,11 @@ def merge(actual: Tree, wants: Wants, written: Written, force: bool, taken: froz
         if key not in wants and (value := lookup(actual, key)) is not MISSING and digest(value) in last:
             outcome.change(key, value, MISSING)
     for key, want in wants.items():
-        _merge_key(outcome, key, want, written.get(key, ()), force, key in taken)
+        merge_key(outcome, key, want, written.get(key, ()), force, key in taken)
     return outcome
 
 
-def _merge_key(
+def merge_key(
     outcome: Merge, key: KeyPath, want: Want, last: tuple[str, ...], force: bool, taken: bool
 ) -> None:
     if last:
@@ -54,7 +54,7 @@ def _merge_key(
     if not (unset or taken or (found in last and not blocked)):
         if not (last or want.explicit):
             return  # the user's own value beats a default
-        unchanged = wanted in last
+        unchanged = wanted in last or want.yields
         if not force or (unchanged and not want.explicit):
             (outcome.kept if unchanged else outcome.conflicts).append(key)
             return

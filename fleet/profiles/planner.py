@@ -41,7 +41,9 @@ class Planner:
             raise FleetError(message, "Move Hermes's folder, and set HERMES_HOME.")
 
     def plan(self, host: Host, target: Target) -> Plan:
-        self._wanted.shared(host)  # a broken default profile ends the run; it is not this host's failure
+        self._wanted.shared(
+            host.settings
+        )  # a broken default profile ends the run; it is not this host's failure
         try:
             return self._plan_if_allowed(host, target)
         except FleetError as error:

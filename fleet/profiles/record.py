@@ -14,7 +14,7 @@ from fleet.trees import KeyPath, canonical
 
 VERSION = 1
 RECORD = f"{LAUNCHER_FOLDER}/record.json"
-SECTIONS = ("config", "env", "programs")  # a record from an earlier release may lack some
+SECTIONS = ("config", "env", "programs", "copies")  # a record from an earlier release may lack some
 
 # The digests that count as fleet's own value for each key: one, or two while a write is under way.
 Written = dict[KeyPath, tuple[str, ...]]

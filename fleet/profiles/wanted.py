@@ -1,30 +1,26 @@
 """What a host's profile should hold."""
 
-import os
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fleet import files
-from fleet.causes import Cause
-from fleet.findings import Finding, Fix, warning
-from fleet.formats import env_file
-from fleet.hermes.home import ENV, Home
-from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints
+from fleet.findings import Finding
+from fleet.hermes import vaults
+from fleet.hermes.home import Home
 from fleet.hermes.models.layers import Layered, layered
-from fleet.hermes.models.logins import has_login
-from fleet.hermes.rules import decides_target
-from fleet.hermes.secrets import may_come_unasked
+from fleet.hermes.secrets import moved_out
 from fleet.hermes.target import ENV_NAMES, Target
-from fleet.inventory.model import Host
+from fleet.hermes.toolsets import DEFAULT_TOOLSETS, DISABLED, PLATFORM_TOOLSETS, left_out, names_in
+from fleet.inventory.model import Host, Settings
+from fleet.profiles.keys import Found, Keys
+from fleet.profiles.originals import Copy, Originals
 from fleet.ssh.programs import LAUNCHER_FOLDER
-from fleet.trees import MISSING, KeyPath, Tree, leaves, lookup, scalars
+from fleet.trees import MISSING, KeyPath, Tree, leaves, lookup, merged
 
 HINT = ("agent", "environment_hint")
+YOLO = "HERMES_YOLO_MODE"
 HINT_START = "Your terminal and file tools work over SSH on the host "
-_TOOLSETS = ["terminal", "file", "web"]
 
 
 class Want(NamedTuple):
@@ -33,6 +29,7 @@ class Want(NamedTuple):
     value: Any  # MISSING for a secret that was not found: whatever the profile has stays
     explicit: bool  # set by the inventory, and not by a built-in default or the default profile
     secret: bool = False
+    yields: bool = False  # a user's edit is no conflict, even when this value changes
 
 
 Wants = dict[KeyPath, Want]
@@ -40,125 +37,86 @@ Wants = dict[KeyPath, Want]
 
 @dataclass(frozen=True, slots=True)
 class Shared:
-    """The part that hosts with the same `hermes` tables have in common."""
+    """What profiles with the same settings for their agent have in common."""
 
     layers: Layered
+    keys: Keys
     config: Wants
-    named_variables: tuple[str, ...]
+    copies: dict[str, Copy]  # by path within the profile
 
 
 class Wanted:
-    """Works out each host's wanted keys from the inventory and the default profile."""
+    """Works out each profile's wanted keys from the inventory and the default profile."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._shared: dict[tuple[KeyPath, ...], Shared] = {}
-        self._sources = ChainMap({k: v for k, v in home.default_env.items() if v}, dict(os.environ))
+        self._found = Found(home)
+        self._originals = Originals(home)
+        self._shared: dict[str, Shared] = {}
 
-    def shared(self, host: Host) -> Shared:
-        key = tuple(place for place, _ in host.settings.hermes)
+    def shared(self, settings: Settings) -> Shared:
+        places = [place for place, _ in settings.hermes]
+        key = repr(
+            (places, settings.toolsets, settings.env, settings.secrets, settings.soul, settings.skills)
+        )
         if key not in self._shared:
-            layers = layered(host.settings, self._home.default_config)
-            config = {
-                path: Want(value, lookup(layers.own, path) is not MISSING)
-                for path, value in setting_leaves(layers.config)
-            }
-            self._shared[key] = Shared(layers, config, _named_variables(layers.own))
+            self._shared[key] = self._work_out(settings)
         return self._shared[key]
 
+    def _work_out(self, settings: Settings) -> Shared:
+        catalog = self._home.catalog
+        layers = layered(settings, self._home.default_config, catalog)
+        keys = Keys(self._home, self._found, settings, layers)
+        toolsets = Want(DEFAULT_TOOLSETS, False, yields=True)
+        if layers.toolsets is not None:
+            toolsets = Want(layers.toolsets, True)
+        # Setting up a platform in Hermes writes a list for it, which is no conflict.
+        elsewhere = toolsets._replace(yields=True)
+        wants: Wants = {(PLATFORM_TOOLSETS, name): elsewhere for name in ("cli", *catalog.platforms)}
+        wants["approvals", "mode"] = Want("manual", False)
+        fetched = keys.to_fetch(merged(layers.config, {PLATFORM_TOOLSETS: {"cli": toolsets.value}}))
+        followed = moved_out({vaults.SECTION: fetched}, (), layers.moved_secrets)
+        for path, value in (*setting_leaves(followed), *setting_leaves(layers.config)):
+            wants[path] = Want(value, lookup(layers.own, path) is not MISSING)
+        wants[PLATFORM_TOOLSETS, "cli"] = toolsets
+        return Shared(layers, keys, wants, self._originals.copies(settings, layers.config))
+
     def config(self, host: Host, target: Target) -> Wants:
-        settings, shared = host.settings, self.shared(host)
+        settings, shared = host.settings, self.shared(host.settings)
         wants: Wants = {("terminal", key): want for key, want in terminal_wants(host, target).items()}
         wants["terminal", "persistent_shell"] = Want(True, False)
-        wants["platform_toolsets", "cli"] = Want(_TOOLSETS, False)
-        wants["approvals", "mode"] = Want("manual", False)
         wants |= shared.config
-        if settings.toolsets is not None:
-            wants["platform_toolsets", "cli"] = Want(settings.toolsets, True)
         extra = lookup(shared.layers.own, HINT, "")
         wants[HINT] = Want(_hint(host, str(extra)), bool(settings.notes or extra))
         return wants
 
+    def disabled_toolsets(self, settings: Settings, config: Tree) -> Want:
+        """`config` is the profile's once merged, so that a toolset that the user added there stays on."""
+        own = names_in(lookup(self.shared(settings).layers.own, DISABLED, []))
+        names = list(dict.fromkeys((*own, *left_out(config, self._home.catalog))))
+        return Want(names, bool(own), yields=not own)
+
     def env(
         self, host: Host, target: Target, config: Tree, present: Mapping[str, str]
     ) -> tuple[Wants, list[Finding]]:
-        """`config` is the profile's once merged, since the model that it really uses decides the keys."""
-        wants = {
-            ENV_NAMES[key]: Want(str(want.value), want.explicit)
+        wants: Wants = {
+            (ENV_NAMES[key],): Want(str(want.value), want.explicit)
             for key, want in terminal_wants(host, target).items()
         }
-        wants["HERMES_YOLO_MODE"] = Want("0", False)
-        wants |= {name: Want(value, True) for name, value in host.settings.env.items()}
-        shared = self.shared(host)
-        sources = ChainMap(shared.layers.moved_secrets, host.settings.env, self._sources)
-        findings = []
-        for name, needed in self._secret_names(host, config, sources, present).items():
-            asked = name in host.settings.secrets
-            if (name in wants and not asked) or decides_target(name):
-                continue
-            allowed = asked or may_come_unasked(name)
-            value = sources.get(name, "").strip() if allowed else ""
-            usable = bool(value) and env_file.can_hold(value)
-            wants[name] = Want(value if usable else MISSING, asked, secret=True)
-            if not usable and (needed or value):
-                findings.append(self._missing(name, allowed, bool(value), bool(present.get(name))))
-        return {(name,): want for name, want in wants.items()}, findings
+        variables, findings = self.variables(host.settings, config, present)
+        return wants | variables, findings
 
-    def _secret_names(
-        self, host: Host, config: Tree, sources: ChainMap[str, str], present: Mapping[str, str]
-    ) -> dict[str, bool]:
-        """Each variable to copy, and whether its absence is worth a word."""
-        names = dict.fromkeys((*host.settings.secrets, *self.shared(host).named_variables), True)
-        names |= dict.fromkeys(
-            _references([config.get(key) for key in ("model", "fallback_providers", "fallback_model")]), True
-        )
-        # With no provider named, the key that the default profile has decides, not a stray export.
-        deciding = (
-            self._home.default_env
-            if any(name.endswith("_API_KEY") for name in self._home.default_env)
-            else sources
-        )
-        for endpoint in endpoints(config, ChainMap(host.settings.env, deciding)):
-            names |= dict.fromkeys(_references(endpoint.entry), True)
-            if endpoint.url_variable and self._url_comes_along(host, endpoint):
-                names.setdefault(endpoint.url_variable, False)
-            if endpoint.key_names:
-                tried = (
-                    name for source in (sources, present) for name in endpoint.key_names if source.get(name)
-                )
-                name = next(tried, endpoint.key_names[0])
-                needed = endpoint.needs_key and (
-                    name in sources or not has_login(self._home.root, endpoint.provider)
-                )
-                names[name] = names.get(name, False) or needed
-        return names
-
-    def _url_comes_along(self, host: Host, endpoint: Endpoint) -> bool:
-        """A variable that redirects a provider comes from where its key does, not from a stray export."""
-        default = self._home.default_env
-        if endpoint.kind == "custom":
-            return endpoint.url_variable in default and not lookup(
-                self.shared(host).layers.own, ("model", "base_url"), None
-            )
-        key_is_in_default = any(map(default.get, endpoint.key_names))
-        return endpoint.url_variable in default or not key_is_in_default
-
-    def _missing(self, name: str, allowed: bool, found: bool, kept: bool) -> Finding:
-        source = files.tilde(self._home.root / ENV)
-        tail = " The profile keeps the value it has." if kept else ""
-        if not allowed:
-            return warning(
-                Cause.SECRET_MISSING,
-                f"fleet never copies {name} unasked.{tail}",
-                Fix(f'Add secrets = ["{name}"].'),
-            )
-        if found:
-            detail = f"{name} holds ${{ or a line break, which a profile's .env cannot carry.{tail}"
-            return warning(Cause.SECRET_MISSING, detail, Fix(f"Give it another value in {source}."))
-        detail = f"{name} is not in {source} or the environment.{tail}"
-        return warning(
-            Cause.SECRET_MISSING, detail, Fix(f"Add {name}=... to {source}, then run", "fleet sync")
-        )
+    def variables(
+        self, settings: Settings, config: Tree, present: Mapping[str, str]
+    ) -> tuple[Wants, list[Finding]]:
+        """All of .env but the target. `config` is the profile's once merged, and `present` its .env now."""
+        # Empty cancels an exported 1. So does 0, but Hermes's banner then says that approvals are off.
+        wants: Wants = {(YOLO,): Want("", False)}
+        wants |= {(name,): Want(value, True) for name, value in settings.env.items()}
+        copied = self.shared(settings).keys.to_copy(config, present)
+        for name, value in copied.values.items():
+            wants[name,] = Want(value or MISSING, name in settings.secrets, secret=True)
+        return wants, copied.findings
 
 
 def launcher_path(folder: Path) -> str:
@@ -193,14 +151,3 @@ def _hint(host: Host, extra: str) -> str:
         # Hermes expands ${VAR} in every string, and has no escape for it.
         lines += ["Notes on this host:", host.settings.notes.replace("\r\n", "\n").replace("${", "$ {")]
     return "\n".join(filter(None, [*lines, extra]))
-
-
-def _references(value: Any) -> list[str]:
-    return [name for _, text in scalars(value) if isinstance(text, str) for name in REFERENCE.findall(text)]
-
-
-def _named_variables(own: Tree) -> tuple[str, ...]:
-    named = (str(value) for path, value in scalars(own) if path and path[-1] in ("key_env", "api_key_env"))
-    # Hermes finds these in every environment, and a copy would go stale.
-    ambient = ("HOME", "USER", "LOGNAME", "PWD", "SHELL", "TMPDIR", "LANG", "SSH_AUTH_SOCK")
-    return tuple(name for name in (*named, *_references(own)) if name not in ambient)

@@ -8,7 +8,6 @@ from fleet.workspace import Workspace
 KEYS = """
 OPENROUTER_API_KEY=router
 ANTHROPIC_API_KEY=claude
-ANTHROPIC_TOKEN=oauth
 OPENAI_API_KEY=gpt
 ACME_KEY=acme
 OTHER_KEY=other

@@ -35,7 +35,7 @@ def test_the_whole_target_is_in_both_files(bench):
         "TERMINAL_SSH_KEY": "",
         "TERMINAL_CWD": "~",
         "TERMINAL_TIMEOUT": "180",
-        "HERMES_YOLO_MODE": "0",
+        "HERMES_YOLO_MODE": "",
         "PATH": f"{bench.profile('nas')}/fleet-ssh:${{PATH}}",
     }
     assert bench.config("nas")["approvals"] == {"mode": "manual"}

@@ -16,6 +16,7 @@ from fleet.hermes.target import MACHINE_KEYS, Target, stated
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
 from fleet.profiles.default_profile import unprotected_notice
+from fleet.profiles.keys import failures_among
 from fleet.profiles.leftovers import plan_leftovers
 from fleet.profiles.parts.launcher import SSH
 from fleet.profiles.plan import Plan
@@ -130,4 +131,4 @@ def _drift(plan: Plan) -> list[Finding]:
         names = [difference.place for difference in plan.result.changes or ()]
         listed = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
         return [Finding(Cause.PROFILE_DRIFT, f"The profile differs from the inventory: {listed}.", fix)]
-    return []
+    return failures_among(plan.result.findings)

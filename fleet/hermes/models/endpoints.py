@@ -1,22 +1,38 @@
 """Which endpoint, key and model a config comes to, following Hermes's own resolution."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from fleet.hermes.models.providers import BUILT_IN, CANONICAL, CHAT, CUSTOM, MESSAGES, RESPONSES, URL_KEYS
+from fleet.hermes.catalog.model import SHIPPED, Catalog, variable_stem
+from fleet.hermes.models.providers import (
+    BUILT_IN,
+    CAMEL_CASE,
+    CHAT,
+    CUSTOM,
+    MESSAGES,
+    RESPONSES,
+    URL_KEYS,
+    Provider,
+)
 from fleet.trees import Tree, lookup, table
 
-REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+# ${NAME} or ${env:NAME}. Hermes fills in ${userHome} and its like by itself.
+REFERENCE = re.compile(
+    r"\$\{(?!(?:userHome|workspaceFolder|workspaceFolderBasename|pathSeparator)\})"
+    r"(?:env:)?([A-Za-z_][A-Za-z0-9_]*)\}"
+)
+PROVIDER_VARIABLE = "HERMES_INFERENCE_PROVIDER"
+_SIDE_SECTIONS = ("auxiliary", "delegation", "moa")
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     """Where the requests for one model go, and with which key."""
 
-    role: str  # "model" or "fallback 1"
+    role: str  # "model", "fallback 1", or a place such as "auxiliary.vision"
     provider: str
     model: str
     kind: str = "unknown"  # "custom", "built-in" or "oauth"
@@ -28,6 +44,7 @@ class Endpoint:
     url_variable: str = ""
     entry: Tree = field(default_factory=dict, repr=False)  # the custom provider's settings
     context_length: int | None = None
+    choice: Tree = field(default_factory=dict, repr=False)  # the settings that chose it
 
 
 def model_table(value: Any) -> Tree:
@@ -44,8 +61,41 @@ def fallbacks(config: Tree) -> list[Tree]:
     ]
 
 
+def choices(config: Tree) -> Iterator[tuple[str, Tree]]:
+    """Every place that chooses a model, with its role."""
+    model = model_table(config.get("model"))
+    name = model.get("default") or model.get("model")
+    if name or model.get("provider"):
+        yield "model", {**model, "model": name}
+    for number, entry in enumerate(fallbacks(config), 1):
+        yield f"fallback {number}", entry
+    for section in _SIDE_SECTIONS:
+        yield from _side_choices(section, config.get(section))
+
+
+def _side_choices(place: str, value: Any) -> Iterator[tuple[str, Tree]]:
+    """A task with no provider or URL of its own uses the main model's."""
+    if isinstance(value, list):
+        for inner in value:
+            yield from _side_choices(place, inner)
+    elif isinstance(value, dict):
+        if value.get("base_url") or plain_name(value.get("provider")) not in ("", "auto", "main"):
+            yield place, value
+        for key, inner in value.items():
+            if key not in ("extra_body", "request_overrides"):
+                yield from _side_choices(f"{place}.{key}", inner)
+
+
+def respelt(entry: Any) -> Any:
+    """A custom provider's settings, in the spelling that every part of Hermes reads."""
+    if not isinstance(entry, dict):
+        return entry
+    others = {CAMEL_CASE[key]: value for key, value in entry.items() if key in CAMEL_CASE}
+    return others | {key: value for key, value in entry.items() if key not in CAMEL_CASE}
+
+
 def entry_url(entry: Any) -> str:
-    return next((str(entry[key]).strip() for key in URL_KEYS if table(entry).get(key)), "")
+    return next((str(entry[key]).strip() for key in (*URL_KEYS, "baseUrl") if table(entry).get(key)), "")
 
 
 def plain_name(name: object) -> str:
@@ -64,7 +114,7 @@ def named_entry(config: Tree, provider: object) -> tuple[str | None, Tree] | Non
     ]
     for key, entry in entries:
         if wanted and entry_url(entry) and wanted in (plain_name(key), plain_name(entry.get("name"))):
-            return key, entry
+            return key, respelt(entry)
     return None
 
 
@@ -75,15 +125,16 @@ def hostname(url: str) -> str:
         return ""
 
 
-def endpoints(config: Tree, env: Mapping[str, str]) -> list[Endpoint]:
+def endpoints(config: Tree, env: Mapping[str, str], catalog: Catalog = SHIPPED) -> list[Endpoint]:
     """The model's endpoint, if there is a model, then each fallback's."""
-    model = model_table(config.get("model"))
-    found = [_resolve("model", {**model, "model": model.get("default") or model.get("model")}, config, env)]
-    if not (found[0].model or model.get("provider")):
-        found = []
-    return found + [
-        _resolve(f"fallback {n}", entry, config, env) for n, entry in enumerate(fallbacks(config), 1)
-    ]
+    main = (pair for pair in choices(config) if not pair[0].startswith(_SIDE_SECTIONS))
+    return [_resolve(role, choice, config, env, catalog) for role, choice in main]
+
+
+def side_endpoints(config: Tree, env: Mapping[str, str], catalog: Catalog) -> list[Endpoint]:
+    """Those of side tasks and subagents."""
+    side = (pair for pair in choices(config) if pair[0].startswith(_SIDE_SECTIONS))
+    return [_resolve(role, choice, config, env, catalog) for role, choice in side]
 
 
 def expanded(value: Any, env: Mapping[str, str]) -> Any:
@@ -94,10 +145,10 @@ def expanded(value: Any, env: Mapping[str, str]) -> Any:
     return [expanded(inner, env) for inner in value] if isinstance(value, list) else value
 
 
-def _resolve(role: str, choice: Tree, config: Tree, env: Mapping[str, str]) -> Endpoint:
-    provider = plain_name(choice.get("provider")) or "auto"
+def _resolve(role: str, choice: Tree, config: Tree, env: Mapping[str, str], catalog: Catalog) -> Endpoint:
+    provider = plain_name(choice.get("provider") or env.get(PROVIDER_VARIABLE)) or "auto"
     own_url = str(choice.get("base_url") or "").strip()
-    named = named_entry(config, provider)
+    named = None if provider in catalog.providers else named_entry(config, provider)
     entry = named[1] if named else {}
     model = str(choice.get("model") or entry.get("default_model") or entry.get("model") or "")
     lengths = (
@@ -110,6 +161,7 @@ def _resolve(role: str, choice: Tree, config: Tree, env: Mapping[str, str]) -> E
         provider,
         model,
         entry=entry,
+        choice=choice,
         context_length=next((n for n in lengths if isinstance(n, int)), None),
     )
     if named:
@@ -123,8 +175,11 @@ def _resolve(role: str, choice: Tree, config: Tree, env: Mapping[str, str]) -> E
         source = {"api_key": choice.get("api_key") or choice.get("api")} if role == "model" else choice
         found = _custom(found, (role == "model" and env.get("CUSTOM_BASE_URL")) or own_url, source)
         found = replace(found, url_variable="CUSTOM_BASE_URL" if role == "model" else "")
-    elif (name := _chosen_by_key(env) if provider == "auto" else CANONICAL.get(provider)) is not None:
-        found = _built_in(replace(found, provider=name), own_url, choice, env)
+    else:
+        name = (
+            _chosen_by_key(env, catalog) if provider == "auto" else catalog.canonical.get(provider, provider)
+        )
+        found = _built_in(replace(found, provider=name), own_url, env, catalog)
     stated = (entry if named else choice).get("api_mode") or entry.get("transport")
     return replace(found, url=found.url.rstrip("/"), transport=str(stated or _transport(found)))
 
@@ -137,8 +192,11 @@ def _custom(found: Endpoint, url: str, source: Tree) -> Endpoint:
     return replace(found, kind="custom", url=url, inline_key=inline, key_names=names, needs_key=needs_key)
 
 
-def _built_in(found: Endpoint, own_url: str, choice: Tree, env: Mapping[str, str]) -> Endpoint:
-    provider = BUILT_IN[found.provider]
+def _built_in(found: Endpoint, own_url: str, env: Mapping[str, str], catalog: Catalog) -> Endpoint:
+    choice, stem = found.choice, variable_stem(found.provider)
+    # Where Hermes could not be asked about a provider, the usual names are the best guess.
+    guess = Provider(keys=(f"{stem}_API_KEY",), url_variable=f"{stem}_BASE_URL", key_optional=True)
+    provider = catalog.providers.get(found.provider, guess)
     if provider.oauth:
         return replace(found, kind="oauth")
     primary = found.role == "model"
@@ -148,31 +206,37 @@ def _built_in(found: Endpoint, own_url: str, choice: Tree, env: Mapping[str, str
         and not re.search(r"\.(anthropic|claude|azure)\.com\b|/anthropic\b", own_url)
     )
     url = ("" if primary and leftover else own_url) or env.get(provider.url_variable) or provider.url
-    named = None if primary else choice.get("key_env") or choice.get("api_key_env")
+    named = choice.get("key_env") or choice.get("api_key_env")
     keys = provider.keys
+    if found.provider == "anthropic" and "azure.com" in own_url:
+        keys = ("AZURE_ANTHROPIC_KEY", *keys)
     if (
         found.provider == "openrouter"
         and choice.get("provider")
         and not env.get(keys[1], "").startswith("sk-or-")
     ):
         keys = keys[:1]  # Hermes would fall back on OpenAI's own key
+    if named:
+        keys = tuple(dict.fromkeys((str(named).strip(), *(keys if primary else ()))))
     return replace(
         found,
-        kind="built-in",
+        kind="unknown" if provider is guess else "built-in",
         url=url if provider.url else "",
         inline_key="" if primary else str(choice.get("api_key") or ""),
-        key_names=(str(named),) if named else keys,
-        needs_key=bool(provider.keys) and not provider.key_optional,
+        key_names=keys,
+        needs_key=bool(provider.keys) and not provider.key_optional and choice.get("auth_mode") != "entra_id",
         url_variable=provider.url_variable,
     )
 
 
-def _chosen_by_key(env: Mapping[str, str]) -> str:
+def _chosen_by_key(env: Mapping[str, str], catalog: Catalog) -> str:
     """With no provider named, Hermes takes the first whose key is set."""
-    keyed = (
-        name for name, entry in BUILT_IN.items() if not entry.key_optional and any(map(env.get, entry.keys))
-    )
-    return next(keyed, "openrouter")
+    for name, entry in catalog.providers.items():
+        if not entry.key_optional and any(map(env.get, entry.keys)):
+            return name
+    if any(map(env.get, ("AWS_ACCESS_KEY_ID", "AWS_BEARER_TOKEN_BEDROCK", "AWS_PROFILE"))):
+        return "bedrock"
+    return "openrouter"
 
 
 def _vendor_keys(url: str, known_only: bool = False) -> tuple[str, ...]:

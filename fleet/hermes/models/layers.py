@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fleet.hermes.models.endpoints import entry_url, fallbacks, model_table, named_entry, plain_name
+from fleet.hermes.catalog.model import SHIPPED, Catalog
+from fleet.hermes.models import following
+from fleet.hermes.models.endpoints import choices, entry_url, model_table, named_entry, plain_name, respelt
+from fleet.hermes.models.following import without
 from fleet.hermes.models.providers import CANONICAL, CUSTOM, KEY_KEYS, URL_KEYS
 from fleet.hermes.secrets import moved_out
+from fleet.hermes.toolsets import DEFAULT_TOOLSETS, PLATFORM_TOOLSETS, names_in
 from fleet.inventory.model import Settings
 from fleet.trees import Tree, lookup, merged, table, with_value
 
-_FOLLOWED = ("model", "fallback_providers", "fallback_model", "credential_pool_strategies")
 _ENDPOINT_KEYS = (*URL_KEYS, "api_base", "api_mode", *KEY_KEYS)
 _NUMBER_KEYS = ("max_turns", "api_max_retries", "context_length", "max_tokens", "timeout", "_timeout_seconds")
 _FLAG_KEYS = ("hard_stop_enabled", "discover_models", "enabled")
@@ -22,15 +25,12 @@ class Layered:
     config: Tree  # everything
     own: Tree  # what the inventory itself sets
     moved_secrets: dict[str, str]
+    toolsets: list[str] | None  # as the inventory sets them
 
 
-def layered(settings: Settings, default: Tree) -> Layered:
+def layered(settings: Settings, default: Tree, catalog: Catalog = SHIPPED) -> Layered:
     own: Tree = {}
-    followed = {key: default[key] for key in _FOLLOWED if default.get(key)}
-    if isinstance(model := followed.get("model"), dict):
-        # openai_runtime would hand the turn to a process on this machine. Here, api is a key.
-        spelling = {"api_key": model["api"]} if model.get("api") else {}
-        followed["model"] = spelling | _without(model, ("openai_runtime", "api"))
+    followed = following.main_models(default)
     for _, raw in settings.hermes:
         layer = as_typed(raw)
         if "model" in layer:
@@ -39,18 +39,32 @@ def layered(settings: Settings, default: Tree) -> Layered:
                 layer["model"], model_table(followed.get("model")), own.get("model", {})
             )
         for name, entry in table(layer.get("providers")).items():
+            layer["providers"][name] = respelt(entry)
             below = lookup(own, ("providers", name))
             if entry_url(entry) and entry_url(below):  # one URL, under any of its names
-                own = with_value(own, ("providers", name), _without(below, URL_KEYS))
+                own = with_value(own, ("providers", name), without(below, URL_KEYS))
         own = merged(own, layer)
     if "fallback_providers" in own:
         followed.pop("fallback_model", None)
+    # A host that was given another server, perhaps a private one, sends no side task to the default's.
+    if _place_of(model_table(followed.get("model")) | own.get("model", {})) == _place_of(
+        default.get("model")
+    ):
+        followed |= following.side_models(default, own)
+    toolsets = settings.toolsets
+    if toolsets is None:
+        toolsets = lookup(own, (PLATFORM_TOOLSETS, "cli"), None)
+    followed |= following.tool_sections(
+        default, names_in(DEFAULT_TOOLSETS if toolsets is None else toolsets), catalog
+    )
+    for _ in range(2):  # the section of moa names further providers
+        followed |= following.provider_sections(default, merged(followed, own), catalog)
     followed |= _entries_in_use(merged(followed, own), own, default)
     moved: dict[str, str] = {}
     config = _with_keys_hermes_reads(merged(moved_out(followed, (), moved), own))
     if not config.get("model"):
         config.pop("model", None)
-    return Layered(config, own, moved)
+    return Layered(config, own, moved, toolsets)
 
 
 def _below(layer: Tree, followed: Tree, own: Tree) -> tuple[Tree, Tree]:
@@ -58,14 +72,18 @@ def _below(layer: Tree, followed: Tree, own: Tree) -> tuple[Tree, Tree]:
     now = followed | own
     provider = _provider(layer.get("provider", now.get("provider")))
     if provider != _provider(now.get("provider")):
-        followed = _without(followed, _ENDPOINT_KEYS)
+        followed = without(followed, _ENDPOINT_KEYS)
         if "provider" in own or provider not in CUSTOM:  # a bare base_url waits for a custom provider
-            own = _without(own, _ENDPOINT_KEYS)
+            own = without(own, _ENDPOINT_KEYS)
     if "base_url" in layer:
         server = _server(layer["base_url"])
-        followed = followed if server == _server(now.get("base_url")) else _without(followed, KEY_KEYS)
-        own = own if server == _server(own.get("base_url", layer["base_url"])) else _without(own, KEY_KEYS)
+        followed = followed if server == _server(now.get("base_url")) else without(followed, KEY_KEYS)
+        own = own if server == _server(own.get("base_url", layer["base_url"])) else without(own, KEY_KEYS)
     return followed, own
+
+
+def _place_of(model: object) -> tuple[str, str]:
+    return _provider(table(model).get("provider")), _server(table(model).get("base_url") or "")
 
 
 def _server(url: object) -> str:
@@ -98,6 +116,8 @@ def as_typed(value: Any, key: str = "") -> Any:
         return [as_typed(inner, key) for inner in value]
     if not isinstance(value, str):
         return value
+    if key == "api_key":
+        return value.replace("${env:", "${")  # Hermes 0.19 reads only the short form here
     if key.endswith(_NUMBER_KEYS) and value.strip().isdecimal():
         return int(value)
     if key in _FLAG_KEYS and value.strip().lower() in ("true", "false"):
@@ -108,7 +128,7 @@ def as_typed(value: Any, key: str = "") -> Any:
 def _entries_in_use(config: Tree, own: Tree, default: Tree) -> Tree:
     """The default profile's entries for the providers that this config names."""
     used: Tree = {}
-    names = [choice.get("provider") for choice in (model_table(config.get("model")), *fallbacks(config))]
+    names = [choice.get("provider") for _, choice in choices(config)]
     for name in (*names, *table(own.get("providers"))):
         key, entry = named_entry(default, name) or (name, table(default.get("providers")).get(str(name)))
         if not entry or (key is None and named_entry(own, name)):
@@ -118,9 +138,9 @@ def _entries_in_use(config: Tree, own: Tree, default: Tree) -> Tree:
                 used["custom_providers"].append(entry)
             continue
         if (url := entry_url(table(own.get("providers")).get(key))) and url != entry_url(entry):
-            entry = _without(entry, _ENDPOINT_KEYS)
+            entry = without(entry, _ENDPOINT_KEYS)
         if lookup(own, ("providers", key, "api_key"), None):  # an inherited key_env would outrank it
-            entry = _without(entry, ("key_env", "api_key_env"))
+            entry = without(entry, ("key_env", "api_key_env"))
         used.setdefault("providers", {})[key] = entry
     return used
 
@@ -128,9 +148,3 @@ def _entries_in_use(config: Tree, own: Tree, default: Tree) -> Tree:
 def _provider(name: object) -> str:
     plain = plain_name(name).removeprefix("custom:")
     return CANONICAL.get(plain, plain or "auto")
-
-
-def _without(value: Any, keys: tuple[str, ...]) -> Any:
-    return (
-        {key: inner for key, inner in value.items() if key not in keys} if isinstance(value, dict) else value
-    )

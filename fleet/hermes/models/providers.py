@@ -1,4 +1,4 @@
-"""Hermes's built-in model providers, as of 0.19."""
+"""Hermes's built-in model providers, as of 0.19. The catalog adds those of the installed Hermes."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,14 @@ BUILT_IN = {
     "openrouter": _keyed(
         "https://openrouter.ai/api/v1", "OPENROUTER", "or", keys=("OPENROUTER_API_KEY", "OPENAI_API_KEY")
     ),
-    "anthropic": _keyed("https://api.anthropic.com", "ANTHROPIC", "claude", "claude-code", "claude-oauth"),
+    "anthropic": _keyed(
+        "https://api.anthropic.com",
+        "ANTHROPIC",
+        "claude",
+        "claude-code",
+        "claude-oauth",
+        keys=("ANTHROPIC_API_KEY", "ANTHROPIC_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+    ),
     "openai-api": _keyed("https://api.openai.com/v1", "OPENAI", "openai"),
     "gemini": _keyed(
         "https://generativelanguage.googleapis.com/v1beta",
@@ -119,6 +126,18 @@ CUSTOM = frozenset({"custom", "local", "ollama", "vllm", "llamacpp", "llama.cpp"
 
 URL_KEYS = ("api", "url", "base_url")
 KEY_KEYS = ("api_key", "key_env", "api_key_env", "key_cmd", "extra_headers")
+# Other spellings that Hermes accepts in a custom provider.
+CAMEL_CASE = {
+    "apiKey": "api_key",
+    "apiKeyEnv": "key_env",
+    "apiMode": "api_mode",
+    "baseUrl": "base_url",
+    "contextLength": "context_length",
+    "defaultModel": "default_model",
+    "keyEnv": "key_env",
+    "rateLimitDelay": "rate_limit_delay",
+    "sessionAffinityHeader": "session_affinity_header",
+}
 ENTRY_KEYS = frozenset(
     {*URL_KEYS, "name", "provider", "enabled", "api_key", "key_env", "api_key_env", "transport", "api_mode"}
     | {"default_model", "model", "models", "context_length", "rate_limit_delay", "request_timeout_seconds"}
@@ -126,6 +145,7 @@ ENTRY_KEYS = frozenset(
     | {
         "key_cmd",
         "capabilities",
+        "models_discovered",
         "catalog_provider",
         "session_affinity_header",
         "max_output_tokens",

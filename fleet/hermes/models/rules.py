@@ -1,8 +1,10 @@
 """Mistakes in providers, fallbacks, pools and MCP servers, judged on a host's merged settings."""
 
+import os
 from collections.abc import Iterator
 
 from fleet.errors import nearest, suggest
+from fleet.hermes.catalog.model import variable_stem
 from fleet.hermes.home import Home
 from fleet.hermes.models.endpoints import entry_url, fallbacks, hostname, model_table, named_entry, plain_name
 from fleet.hermes.models.layers import layered
@@ -19,6 +21,7 @@ _MODEL_KEYS = (
     "key_env",
     "api_key_env",
     "api_mode",
+    "auth_mode",
     "context_length",
     "max_tokens",
 )
@@ -134,18 +137,28 @@ def _choices(config: Tree, own: Tree, default: Tree, home: Home) -> Iterator[Mis
             yield path, f"the provider {name} has enabled = false", "Enable it, or choose another.", True
         if named or "${" in name or not name:
             continue
-        if name in CUSTOM and not choice.get("base_url"):
+        if name in CUSTOM and not (choice.get("base_url") or home.default_env.get("CUSTOM_BASE_URL")):
             yield (
                 path,
                 f"the provider {name} needs a URL",
                 'Add base_url = "http://HOST:PORT/v1" beside it.',
                 True,
             )
-        elif name == "openai":
+        elif name == "openai" and name not in in_use:
             yield path, "Hermes has no provider called openai", "Did you mean openai-api?", True
-        elif name not in known and not (home.root / "plugins" / "model-providers" / name).is_dir():
-            fix = suggest(name, [*declared, *BUILT_IN], f"Define it under hermes.providers.{name}.")
+        elif name not in known and not _is_newer_provider(name, home):
+            fix = suggest(
+                name, [*declared, *home.catalog.providers], f"Define it under hermes.providers.{name}."
+            )
             yield path, f"{name} is neither a built-in provider nor one under providers", fix, True
+
+
+def _is_newer_provider(name: str, home: Home) -> bool:
+    """Where Hermes cannot be asked, a key that is named after the provider vouches for it."""
+    if name in home.catalog.canonical or (home.root / "plugins" / "model-providers" / name).is_dir():
+        return True
+    key = f"{variable_stem(name)}_API_KEY"
+    return "providers" not in home.catalog.answers and (key in home.default_env or key in os.environ)
 
 
 def _servers(own: Tree) -> Iterator[Mistake]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fleet.profiles.draft import Draft
-from fleet.profiles.parts import config, config_file, env, launcher, plugin, shared_settings
+from fleet.profiles.parts import config, config_file, copies, env, launcher, plugin, shared_settings
 
 # In order: the keys that .env needs depend on the model that config.yaml ends up with.
 PARTS: tuple[Callable[[Draft], None], ...] = (
@@ -14,5 +14,6 @@ PARTS: tuple[Callable[[Draft], None], ...] = (
     plugin.plan,
     config_file.plan,
     env.plan,
+    copies.plan,
     shared_settings.report_disagreement,
 )

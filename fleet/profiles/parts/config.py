@@ -1,19 +1,18 @@
 """The keys that fleet owns in config.yaml."""
 
-from fleet import files
-from fleet.formats.yaml_write import render
 from fleet.hermes.home import CONFIG
-from fleet.hermes.models.endpoints import entry_url, fallbacks, model_table, named_entry
+from fleet.hermes.models.endpoints import choices, entry_url, named_entry
 from fleet.hermes.models.providers import KEY_KEYS, URL_KEYS
 from fleet.hermes.target import MACHINE_KEYS
+from fleet.hermes.toolsets import DISABLED, PLATFORM_TOOLSETS
 from fleet.inventory.model import dotted
 from fleet.profiles.diff import shown
-from fleet.profiles.draft import Draft, File
-from fleet.profiles.merge import merge
+from fleet.profiles.draft import Draft
+from fleet.profiles.merge import Merge, merge, merge_key
 from fleet.profiles.plan import Difference
 from fleet.profiles.record import Record, digest
 from fleet.profiles.wanted import Want, Wants
-from fleet.trees import MISSING, KeyPath, Tree, table
+from fleet.trees import MISSING, KeyPath, Tree, lookup, table
 
 _TARGET = frozenset(("terminal", key) for key in MACHINE_KEYS)
 _HOLD = Want(MISSING, False)
@@ -23,19 +22,45 @@ def plan(draft: Draft) -> None:
     before, last, snapshot = draft.config, draft.last, draft.snapshot
     wants = draft.wanted.config(draft.host, draft.target)
     wants |= _keys_held_back(wants, snapshot.config, last, draft.force)
+    wants |= _side_tasks_held_back(wants, snapshot.config, last)
+    wants[DISABLED] = _HOLD  # until the lists that it depends on are merged
     merged = merge(before, wants, last.config, draft.force, _TARGET)
     if merged.changes and (used := _providers_still_used(before, merged.result, last)):
         merged = merge(before, wants | used, last.config, draft.force, _TARGET)
+    disabled = draft.wanted.disabled_toolsets(draft.host.settings, merged.result)
+    merge_key(merged, DISABLED, disabled, last.config.get(DISABLED, ()), draft.force, taken=False)
     draft.config = merged.result
     draft.add_merge("config", CONFIG, merged)
-    for key, (old, new) in merged.changes.items():
-        draft.differences.append(Difference(CONFIG, dotted(key), shown(old, key), shown(new, key)))
-    if not draft.exists:
-        draft.files[CONFIG] = File(render(draft.config).encode())
-    elif draft.config is not snapshot.config:
-        draft.files[CONFIG] = File(
-            snapshot.config_holding(draft.config), snapshot.mode(CONFIG) or files.PRIVATE
-        )
+    draft.differences += _differences(merged)
+
+
+def _differences(merged: Merge) -> list[Difference]:
+    """Messaging platforms whose toolsets change alike share a line."""
+    differences = []
+    alike: dict[str, list[KeyPath]] = {}
+    for key, values in merged.changes.items():
+        is_shared = key[0] == PLATFORM_TOOLSETS and key[1:] != ("cli",)
+        alike.setdefault(repr(values if is_shared else key), []).append(key)
+    for key, *others in alike.values():
+        old, new = merged.changes[key]
+        place = f"{dotted(key)} and {len(others)} more" if others else dotted(key)
+        differences.append(Difference(CONFIG, place, shown(old, key), shown(new, key)))
+    return differences
+
+
+def _side_tasks_held_back(wants: Wants, config: Tree, record: Record) -> Wants:
+    """Where the user chose a server for a side task, the default profile's key and model are not for it."""
+    held: Wants = {}
+    for place in (("delegation",), *(("auxiliary", task) for task in table(config.get("auxiliary")))):
+        for key in ((*place, "provider"), (*place, "base_url")):
+            value = lookup(config, key, None)
+            if value in (None, "", "auto", wants.get(key, _HOLD).value) or digest(value) in record.config.get(
+                key, ()
+            ):
+                continue
+            inside = (path for path in wants if path[: len(place)] == place)
+            held |= {path: _HOLD for path in inside if not wants[path].explicit}
+    return held
 
 
 def _keys_held_back(wants: Wants, config: Tree, record: Record, force: bool) -> Wants:
@@ -63,7 +88,7 @@ def _keys_held_back(wants: Wants, config: Tree, record: Record, force: bool) -> 
 def _providers_still_used(before: Tree, after: Tree, record: Record) -> Wants:
     """A model or fallback that the user edited keeps the provider entry that it names."""
     places: list[KeyPath] = []
-    for choice in (model_table(after.get("model")), *fallbacks(after)):
+    for _, choice in choices(after):
         named = named_entry(before, choice.get("provider"))
         if named and not named_entry(after, choice.get("provider")):
             places.append(("custom_providers",) if named[0] is None else ("providers", named[0]))

@@ -1,7 +1,7 @@
 """The text of config.yaml, once every part has added its keys."""
 
 from fleet import files
-from fleet.formats.yaml_write import render
+from fleet.formats.yaml_write import render_config
 from fleet.hermes.home import CONFIG
 from fleet.profiles.draft import Draft, File
 from fleet.trees import canonical
@@ -9,9 +9,8 @@ from fleet.trees import canonical
 
 def plan(draft: Draft) -> None:
     snapshot = draft.snapshot
-    draft.files.pop(CONFIG, None)
     if not draft.exists:
-        draft.files[CONFIG] = File(render(draft.config).encode())
+        draft.files[CONFIG] = File(render_config(draft.config).encode())
     elif canonical(draft.config) != canonical(snapshot.config):
         draft.files[CONFIG] = File(
             snapshot.config_holding(draft.config), snapshot.mode(CONFIG) or files.PRIVATE

@@ -11,10 +11,11 @@ from fleet.profiles.draft import Draft, File
 from fleet.profiles.merge import merge
 from fleet.profiles.ownership import made_by_fleet_comment
 from fleet.profiles.plan import Difference
-from fleet.profiles.wanted import Want, Wants, launcher_path
+from fleet.profiles.wanted import YOLO, Want, launcher_path
 from fleet.trees import MISSING, KeyPath
 
 _ALWAYS_TAKEN = frozenset((name,) for name in (*(ENV_NAMES[key] for key in MACHINE_KEYS), LAUNCHER_KEY))
+_PLAIN = frozenset({*ENV_NAMES.values(), LAUNCHER_KEY, YOLO})
 
 
 def plan(draft: Draft) -> None:
@@ -28,16 +29,15 @@ def plan(draft: Draft) -> None:
     merged = merge(draft.env, wants, written, draft.force, _ALWAYS_TAKEN)
     draft.env = merged.result
     draft.add_merge("env", ENV, merged)
-    draft.differences += [_difference(key, *values, wants) for key, values in merged.changes.items()]
+    draft.differences += [_difference(key, *values) for key, values in merged.changes.items()]
     # Written without a BOM, which would hide the first variable from some versions of python-dotenv.
     heading = "" if draft.exists else made_by_fleet_comment(draft.host.name)
     draft.files[ENV] = File((heading + draft.snapshot.env.edited(draft.env)).encode())
 
 
-def _difference(key: KeyPath, old: Any, new: Any, wants: Wants) -> Difference:
-    def text(value: Any, is_plain: bool) -> str | None:
-        return shown(value, key) if is_plain or value is MISSING else MASK
+def _difference(key: KeyPath, old: Any, new: Any) -> Difference:
+    def text(value: Any) -> str | None:
+        # Any variable but fleet's own may be a secret, whatever its name.
+        return shown(value, key) if key[0] in _PLAIN or value is MISSING else MASK
 
-    # What the user put in .env may be a secret under any name.
-    old_text = text(old, key[0] in (*ENV_NAMES.values(), LAUNCHER_KEY))
-    return Difference(ENV, key[0].strip("'"), old_text, text(new, key in wants and not wants[key].secret))
+    return Difference(ENV, key[0].strip("'"), text(old), text(new))
