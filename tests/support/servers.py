@@ -1,88 +1,36 @@
-"""Hermes's long-running processes."""
+"""The scripted model as llama.cpp and Ollama serve it, and as one that obeys doctor's prompt in Hermes."""
 
-import contextlib
+import io
 import json
-import os
-import signal
-import socket
-import subprocess
 
-import httpx
-
-from tests.support import tools
-from tests.support.bench import eventually, free_port, run
-
-KEY = "0123456789abcdef0123456789abcdef"
+from tests.support.model import _Handler
 
 
-def is_0_19():
-    return not list(tools.hermes_environment().glob("lib/*/site-packages/tools/terminal_scope.py"))
+def own_server(model):
+    """Models `gguf`, `modelfile` and `roomy` state their context as those servers do."""
+    model.RequestHandlerClass = _OwnServer
+    return model
 
 
-@contextlib.contextmanager
-def _listening(bench, port, arguments, env):
-    log = bench.folder / f"hermes-{port}.log"
-    with open(log, "w") as output:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        process = subprocess.Popen(
-            ["hermes", *arguments], **streams, env=os.environ | env, start_new_session=True
-        )
+class _OwnServer(_Handler):
+    def do_GET(self):
+        if self.path == "/llama/v1/models":
+            listed = {"id": "gguf", "owned_by": "llamacpp", "meta": {"n_ctx_train": 131072}}
+            return self._send(200, {"data": [listed]})
+        if self.path == "/llama/props":
+            return self._send(200, {"model_alias": "gguf", "default_generation_settings": {"n_ctx": 8192}})
+        return super().do_GET()
 
-    def answers():
-        assert process.poll() is None, log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    try:
-        eventually(answers, 60)
-        yield
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-def converse(address, *turns, env=None):
-    """One new session for each "PROFILE=PROMPT". Gives the answers."""
-    client = [tools.hermes_environment() / "bin/python", tools.ROOT / "tests/support/rpc_client.py"]
-    result = run([*client, address, *turns], env)
-    assert result.returncode == 0, result.stderr
-    return [json.loads(line) for line in result.stdout.splitlines()]
-
-
-@contextlib.contextmanager
-def serve(bench, *before):
-    """The Desktop app's backend. Gives its address for `converse`."""
-    port = free_port()
-    arguments = [*before, "serve", "--port", str(port), *(["--isolated"] if before else [])]
-    with _listening(bench, port, arguments, {"HERMES_DASHBOARD_SESSION_TOKEN": KEY}):
-        yield f"ws://127.0.0.1:{port}/api/ws?token={KEY}"
-
-
-class Gateway:
-    """A gateway's API server, which stands for any messaging platform."""
-
-    def __init__(self, port):
-        headers = {"Authorization": f"Bearer {KEY}"}
-        self.http = httpx.Client(
-            base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=120, trust_env=False
-        )
-
-    def say(self, text, profile=None):
-        prefix = f"/p/{profile}" if profile else ""
-        body = {"model": "hermes-agent", "messages": [{"role": "user", "content": text}]}
-        response = self.http.post(f"{prefix}/v1/chat/completions", json=body)
-        assert response.status_code == 200, response.text
-        return response.json()["choices"][0]["message"]["content"]
-
-
-@contextlib.contextmanager
-def gateway(bench, *before):
-    port = free_port()
-    folder = bench.profile(before[-1]) if before else bench.hermes_root
-    with open(folder / "config.yaml", "a") as config:
-        config.write(f"platforms: {{api_server: {{enabled: true, extra: {{key: '{KEY}', port: {port}}}}}}}\n")
-    with _listening(bench, port, [*before, "gateway", "run"], {}):
-        server = Gateway(port)
-        with server.http:
-            yield server
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path == "/api/show":
+            parameters = "stop  <end>\nnum_ctx  4096" if request.get("model") == "modelfile" else ""
+            return self._send(200, {"parameters": parameters, "model_info": {"x.context_length": 131072}})
+        last = request.get("messages", [{}])[-1]
+        if request.get("tools") and "your todo tool" in str(last.get("content")):
+            last["content"] = f"CALL {request['tools'][0]['function']['name']} {{}}"
+        body = json.dumps(request).encode()
+        self.path = self.path.removeprefix("/llama")
+        self.headers.replace_header("Content-Length", str(len(body)))
+        self.rfile = io.BytesIO(body)
+        return super().do_POST()

@@ -1,29 +1,31 @@
 """`fleet doctor`: judge each profile by its own files, and try each distinct endpoint once."""
 
 import asyncio
-import json
 import os
-import shlex
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from fleet import files
 from fleet.causes import Cause
-from fleet.commands.doctor.trial import TRANSPORTS, Trial, Verdict, attempt
+from fleet.commands.doctor.profile import Attempt, Profile, small_context
+from fleet.commands.doctor.stale import stale_findings
+from fleet.commands.doctor.through_hermes import Chat, hold
+from fleet.commands.doctor.trial import Trial, Verdict, attempt
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix, fleet_fix, warning
-from fleet.hermes.home import ENV, Home, managed_folder, read_config, read_env
-from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints, expanded
-from fleet.hermes.models.logins import has_login, has_mcp_login
-from fleet.hermes.models.providers import MINIMUM_CONTEXT
+from fleet.event import Event
+from fleet.findings import Finding, Fix, fleet_fix
+from fleet.hermes.home import Home, managed_folder, read_config, read_env
+from fleet.hermes.models.endpoints import Endpoint
 from fleet.inventory.model import Host
+from fleet.parallel import in_parallel
+from fleet.profiles.wanted import Wanted
 from fleet.progress import OnProgress, Stage, no_progress
 from fleet.results import HostResult, Outcome
-from fleet.trees import Tree, merged, scalars, table
 
-_AT_ONCE = 16
+_TRIALS_AT_ONCE = 16
+_CHATS_AT_ONCE = 4
+_HOSTED_SECONDS = 60
+# A server of one's own may have to load the model first, and Ollama gives up when the client does.
+_PATIENT_SECONDS = 300
 
 
 @dataclass(slots=True)
@@ -33,159 +35,95 @@ class DoctorResult(HostResult):
     model: str | None = None
 
 
-@dataclass(slots=True)
-class _ProfileTrials:
-    """One profile's result so far, and the requests that will complete it."""
-
-    result: DoctorResult
-    trials: list[tuple[Endpoint, Trial, str]] = field(default_factory=list)  # with the key's variable
-
-
 def doctor(
-    home: Home, hosts: Sequence[Host], timeout: float, on_progress: OnProgress = no_progress
+    home: Home, hosts: Sequence[Host], timeout: float | None, on_progress: OnProgress = no_progress
 ) -> Outcome[DoctorResult]:
     managed = read_config(managed_folder()), read_env(managed_folder())
-    shell = dict(os.environ)
-    profiles = [_examine(home, host.name, shell, *managed) for host in hosts]
-    asks_context: dict[Trial, bool] = {}
-    for endpoint, trial, _ in (item for profile in profiles for item in profile.trials):
-        unknown = endpoint.kind == "custom" and endpoint.context_length is None
-        asks_context[trial] = asks_context.get(trial, False) or unknown
-    verdicts = asyncio.run(_attempt_all(asks_context, timeout, on_progress))
-    for profile in profiles:
-        for endpoint, trial, variable in profile.trials:
-            verdict = verdicts[trial]
-            finding = verdict.finding or _small_context(endpoint.context_length or verdict.context_length)
-            if finding and finding.cause is Cause.PROVIDER_AUTH and not finding.fix:
-                finding = replace(finding, fix=_key_fix(home, variable))
-            if finding:
-                profile.result.findings.append(_about(endpoint, finding))
-    return Outcome([profile.result for profile in profiles])
+    shell, wanted = dict(os.environ), Wanted(home)
+    results = [DoctorResult(host.name) for host in hosts]
+    pending: list[tuple[DoctorResult, Attempt]] = []
+    for host, result in zip(hosts, results, strict=True):
+        wanted.shared(host.settings)  # a broken default profile ends the run; it is not this host's failure
+        if not home.profile(host.name).is_dir():
+            detail = "There is no Hermes profile for this host yet."
+            result.findings.append(Finding(Cause.PROFILE_MISSING, detail, fleet_fix("", "sync")))
+            continue
+        try:
+            pending += [(result, item) for item in _examine(Profile(home, host.name, shell, managed), result)]
+            result.findings += stale_findings(wanted, host.settings, home.profile(host.name))
+        except FleetError as error:
+            result.findings.append(Finding(Cause.PROFILE_DRIFT, error.message, Fix(error.fix)))
+    verdicts = _try_all([item for _, item in pending], timeout, on_progress)
+    for result, item in pending:
+        if finding := _finding(item, verdicts[item.way]):
+            result.findings.append(_about(item.endpoint, finding))
+    return Outcome(results)
 
 
-async def _attempt_all(
-    asks_context: dict[Trial, bool], timeout: float, on_progress: OnProgress
-) -> dict[Trial, Verdict]:
-    slots = asyncio.Semaphore(_AT_ONCE)
-    stage = Stage(on_progress, "Asking the models", len(asks_context))
-
-    async def one(trial: Trial) -> tuple[Trial, Verdict]:
-        async with slots:
-            verdict = await attempt(trial, timeout, ask_context=asks_context[trial])
-        stage.advance()
-        return trial, verdict
-
-    return dict(await asyncio.gather(*map(one, asks_context)))
-
-
-def _examine(
-    home: Home, name: str, shell: dict[str, str], managed_config: Tree, managed_env: dict[str, str]
-) -> _ProfileTrials:
-    folder, profile = home.profile(name), _ProfileTrials(DoctorResult(name))
-    findings = profile.result.findings
-    if not folder.is_dir():
-        findings.append(
-            Finding(
-                Cause.PROFILE_MISSING, "There is no Hermes profile for this host yet.", fleet_fix("", "sync")
-            )
-        )
-        return profile
-    try:
-        env = shell | read_env(folder) | managed_env
-        config = expanded(merged(read_config(folder), managed_config), env)
-    except FleetError as error:
-        findings.append(Finding(Cause.PROFILE_DRIFT, error.message, Fix(error.fix)))
-        return profile
-    found = endpoints(config, env)
-    if found and found[0].role == "model" and found[0].model:
-        profile.result.model = f"{found[0].model} ({found[0].provider})"
+def _examine(profile: Profile, result: DoctorResult) -> list[Attempt]:
+    """Add what the files alone show to `result`, and give what is left to try."""
+    found = [endpoint for endpoint in profile.endpoints if endpoint.model]
+    if found and found[0].role == "model":
+        result.model = f"{found[0].model} ({found[0].provider})"
     else:
         fix = Fix("Run `hermes model`, or set hermes.model in the inventory; then run", "fleet sync")
-        findings.append(Finding(Cause.NO_MODEL, "The profile names no model, so chat will not start.", fix))
-    for endpoint in (endpoint for endpoint in found if endpoint.model):
-        variable = next((name for name in endpoint.key_names if env.get(name, "").strip()), "")
-        key = (
-            env[variable]
-            if variable and not (endpoint.inline_key and endpoint.role != "model")
-            else endpoint.inline_key
+        result.findings.append(
+            Finding(Cause.NO_MODEL, "The profile names no model, so chat will not start.", fix)
         )
-        if obstacle := _obstacle(home, folder, endpoint, key.strip()) or _small_context(
-            endpoint.context_length
-        ):
-            findings.append(_about(endpoint, obstacle))
+    attempts = []
+    for endpoint in found:
+        outcome = profile.attempt(endpoint)
+        if isinstance(outcome, Attempt):
+            attempts.append(outcome)
         else:
-            source = variable or next((name for name, value in env.items() if key and value == key), "")
-            profile.trials.append((endpoint, _trial(endpoint, key.strip()), source))
-    findings += _server_findings(folder, config, env)
-    return profile
+            result.findings.append(_about(endpoint, outcome))
+    result.findings += profile.server_findings()
+    return attempts
 
 
-def _obstacle(home: Home, folder: Path, endpoint: Endpoint, key: str) -> Finding | None:
-    """Why no request can be made."""
-    logged_in = has_login(folder, endpoint.provider) or has_login(folder, f"custom:{endpoint.provider}")
-    login = Fix(command=f"hermes -p {folder.name} auth add {shlex.quote(endpoint.provider)}")
-    by_chat = fleet_fix("Try it in a chat", "ask", "hello")
-    if endpoint.entry.get("enabled") is False:
-        return Finding(
-            Cause.NO_MODEL, "The provider has enabled: false.", Fix("Enable it, or choose another.")
-        )
-    if endpoint.kind == "unknown":
-        return warning(
-            Cause.NOT_TESTED,
-            "fleet does not know this provider, and the profile does not define it.",
-            by_chat,
-        )
-    if endpoint.kind == "oauth" and not logged_in:
-        shared = (
-            " Some versions of Hermes use the default profile's."
-            if has_login(home.root, endpoint.provider)
-            else ""
-        )
-        return warning(Cause.LOGIN_NEEDED, f"The profile has no login of its own.{shared}", login)
-    if endpoint.kind == "oauth" or (not key and (logged_in or endpoint.entry.get("key_cmd"))):
-        return warning(
-            Cause.NOT_TESTED,
-            "Hermes holds or fetches this credential itself, and fleet leaves it alone.",
-            by_chat,
-        )
-    unset = REFERENCE.findall(
-        " ".join(map(str, (key, endpoint.url, *table(endpoint.entry.get("extra_headers")).values())))
-    )
-    if unset or (endpoint.needs_key and not key):
-        if not unset and has_login(home.root, endpoint.provider):
-            return warning(
-                Cause.LOGIN_NEEDED,
-                "The profile has no key or login of its own; the default profile has a login.",
-                login,
-            )
-        return _unset(home, unset[0] if unset else endpoint.key_names[0])
-    if not endpoint.url or endpoint.transport not in TRANSPORTS:
-        return warning(Cause.NOT_TESTED, "fleet cannot call this kind of provider.", by_chat)
-    return None
+def _try_all(
+    attempts: list[Attempt], timeout: float | None, on_progress: OnProgress
+) -> dict[Trial | Chat, Verdict]:
+    ways = list(dict.fromkeys(item.way for item in attempts))
+    own_servers = [
+        item for item in attempts if item.endpoint.kind == "custom" or item.endpoint.provider == "lmstudio"
+    ]
+    patient = {item.way for item in own_servers}
+    unknown_context = {item.way for item in own_servers if item.endpoint.context_length is None}
+    stage = Stage(on_progress, "Asking the models", len(ways))
+    verdicts: dict[Trial | Chat, Verdict] = {}
+
+    async def make_trial(trial: Trial, slots: asyncio.Semaphore) -> None:
+        seconds = timeout or (_PATIENT_SECONDS if trial in patient else _HOSTED_SECONDS)
+        async with slots:
+            verdicts[trial] = await attempt(trial, seconds, ask_context=trial in unknown_context)
+        stage.advance()
+
+    async def make_trials() -> None:
+        slots = asyncio.Semaphore(_TRIALS_AT_ONCE)
+        await asyncio.gather(*(make_trial(way, slots) for way in ways if isinstance(way, Trial)))
+
+    def hold_chat(chat: Chat) -> None:
+        verdicts[chat] = Verdict(hold(chat, timeout or _PATIENT_SECONDS, stop))
+        stage.advance()
+
+    asyncio.run(make_trials())
+    with Event() as stop:
+        in_parallel(hold_chat, [way for way in ways if isinstance(way, Chat)], _CHATS_AT_ONCE, stop)
+    return verdicts
 
 
-def _unset(home: Home, variable: str) -> Finding:
-    fix = Fix(f"Add {variable}=... to {files.tilde(home.root / ENV)}, then run", "fleet sync")
-    return Finding(Cause.SECRET_MISSING, f"{variable} is not set in the profile.", fix)
-
-
-def _key_fix(home: Home, variable: str) -> Fix:
-    if variable and not variable.startswith("FLEET_"):
-        return Fix(f"Put a valid key in {variable} in {files.tilde(home.root / ENV)}, then run", "fleet sync")
-    return Fix(
-        "Give the provider a valid key (key_env, or api_key in the default profile), then run", "fleet sync"
-    )
-
-
-def _small_context(length: int | None) -> Finding | None:
-    if length is None or length >= MINIMUM_CONTEXT:
-        return None
-    detail = f"The context is {length:,} tokens, and Hermes refuses less than {MINIMUM_CONTEXT:,}."
-    return Finding(
-        Cause.CONTEXT_TOO_SMALL,
-        detail,
-        Fix("Raise context_length, in the server too, or choose another model."),
-    )
+def _finding(item: Attempt, verdict: Verdict) -> Finding | None:
+    finding = verdict.finding
+    if finding is None:
+        return small_context(item.endpoint.context_length or verdict.context_length)
+    if finding.cause not in (Cause.PROVIDER_AUTH, Cause.SECRET_MISSING):
+        return finding
+    if isinstance(item.if_refused, Finding):
+        return replace(item.if_refused, detail=finding.detail)
+    if finding.fix and isinstance(item.way, Trial):
+        return finding  # the provider said what is wrong, and it is not the key
+    return replace(finding, fix=item.if_refused)
 
 
 def _about(endpoint: Endpoint, finding: Finding) -> Finding:
@@ -193,44 +131,3 @@ def _about(endpoint: Endpoint, finding: Finding) -> Finding:
         finding,
         detail=f"{endpoint.role.capitalize()} {endpoint.model} at {endpoint.provider}: {finding.detail}",
     )
-
-
-def _trial(endpoint: Endpoint, key: str) -> Trial:
-    entry = endpoint.entry
-    headers = tuple(
-        sorted((str(name), str(value)) for name, value in table(entry.get("extra_headers")).items())
-    )
-    verify = entry.get("ssl_verify") is not False and (str(entry.get("ssl_ca_cert") or "") or True)
-    body = json.dumps(table(entry.get("extra_body")), default=str)
-    return Trial(endpoint.url, endpoint.transport, endpoint.model, key, headers, body, verify)
-
-
-def _server_findings(folder: Path, config: Tree, env: Mapping[str, str]) -> Iterator[Finding]:
-    for name, server in table(config.get("mcp_servers")).items():
-        if not table(server) or server.get("enabled") is False:
-            continue
-        about = f"MCP server {name}:"
-        command = str(server.get("command") or "")
-        if unset := [ref for _, value in scalars(server) for ref in REFERENCE.findall(str(value))]:
-            finding = _unset(Home(folder.parent.parent), unset[0])
-            yield replace(finding, detail=f"{about} {finding.detail}")
-        elif server.get("auth") == "oauth" and not has_mcp_login(folder, str(name)):
-            yield warning(
-                Cause.LOGIN_NEEDED,
-                f"{about} the profile has not logged in yet.",
-                Fix(command=f"hermes -p {folder.name} mcp login {shlex.quote(str(name))}"),
-            )
-        elif command and not shutil.which(
-            os.path.expanduser(command), path=table(server.get("env")).get("PATH", env.get("PATH"))
-        ):
-            yield warning(
-                Cause.NOT_TESTED,
-                f"{about} {command} is not on this machine's PATH, where it must run.",
-                Fix("Install it, or give its full path."),
-            )
-        else:
-            yield warning(
-                Cause.NOT_TESTED,
-                f"{about} its settings are whole, but fleet does not call it.",
-                Fix(command=f"hermes -p {folder.name} mcp test {shlex.quote(str(name))}"),
-            )

@@ -18,7 +18,7 @@ from fleet.hermes.models.endpoints import hostname
 from fleet.hermes.models.provider_errors import refusal
 from fleet.hermes.models.providers import CHAT, MESSAGES, RESPONSES
 from fleet.hermes.secrets import scrubbed
-from fleet.trees import Tree, scalars, table
+from fleet.trees import Tree, lookup, scalars, table
 
 TRANSPORTS = (CHAT, MESSAGES, RESPONSES)
 
@@ -26,7 +26,10 @@ _TOOL = {"name": "ping", "description": "Report that you are ready."}
 _PARAMETERS = {"type": "object", "properties": {"ready": {"type": "boolean"}}, "required": ["ready"]}
 _PROMPT = "Call the ping tool with ready set to true. Do not answer in words."
 _TOKEN_LIMIT = 1024  # room for a reasoning model to think first
+_CONNECT_SECONDS = 15
 _REPLY_LIMIT = 4 << 20
+_STREAM_ERRORS = {"overloaded_error": 529, "rate_limit_error": 429}  # Anthropic's have no number
+_LENGTH_KEYS = ("context_length", "max_model_len", "context_window", "max_context_length")
 _CHECK_URL = "Check the provider's URL (most end in /v1), and that its server is running."
 
 
@@ -55,7 +58,9 @@ async def attempt(trial: Trial, timeout: float, ask_context: bool) -> Verdict:
     try:
         # No redirects: the key goes to its own provider and nowhere else.
         async with httpx.AsyncClient(
-            verify=_tls(trial.verify), timeout=None, headers=_headers(trial)
+            verify=_tls(trial.verify),
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            headers=_headers(trial),
         ) as client:
             async with asyncio.timeout(timeout):
                 finding = await _call(client, trial)
@@ -130,7 +135,7 @@ async def _call(client: httpx.AsyncClient, trial: Trial) -> Finding | None:
     status = response.status_code
     errors = [event["error"] for event in events if table(event).get("error")]
     if status == 200 and errors:  # some providers report a failure inside a stream
-        code = table(errors[0]).get("code")
+        code = table(errors[0]).get("code") or _STREAM_ERRORS.get(str(table(errors[0]).get("type")))
         status = code if isinstance(code, int) and code >= 400 else 500
     if status != 200:
         words = str(table(errors[0]).get("message") or errors[0]) if errors else text
@@ -184,17 +189,37 @@ def _events(text: str) -> list[Any]:
 
 
 async def _context_length(client: httpx.AsyncClient, trial: Trial) -> int | None:
-    """What a self-hosted server says of the model, which is where Hermes looks too. It costs no tokens."""
-    with contextlib.suppress(httpx.HTTPError, TimeoutError, ValueError, TypeError):
-        async with asyncio.timeout(3), client.stream("GET", trial.url + "/models") as response:
-            listed = table(json.loads(await _read(response))).get("data") or []
-        entry = next((table(item) for item in listed if table(item).get("id") == trial.model), {})
-        lengths = (
-            entry.get(key)
-            for key in ("context_length", "max_model_len", "context_window", "max_context_length")
+    """What a self-hosted server says of the model, in the places where Hermes looks. It costs no tokens."""
+    listed = (await _fetch(client, "GET", trial.url + "/models")).get("data")
+    entries = [table(entry) for entry in listed] if isinstance(listed, list) else []
+    entry = next((entry for entry in entries if entry.get("id") == trial.model), {})
+    lengths = [entry.get(key) for key in _LENGTH_KEYS]
+    # llama.cpp lists what the model was trained for, and only here what the server was started with.
+    if any(entry.get("owned_by") == "llamacpp" for entry in entries) or not any(lengths):
+        for url in (trial.url, trial.url.removesuffix("/v1")):
+            properties = await _fetch(client, "GET", url + "/props")
+            lengths.insert(0, lookup(properties, ("default_generation_settings", "n_ctx"), None))
+    if not any(lengths):
+        lengths = _ollama_lengths(
+            await _fetch(client, "POST", trial.url.removesuffix("/v1") + "/api/show", {"model": trial.model})
         )
-        return next((length for length in lengths if isinstance(length, int)), None)
-    return None
+    return next((length for length in lengths if isinstance(length, int) and length > 0), None)
+
+
+def _ollama_lengths(shown: Tree) -> list[Any]:
+    """A Modelfile's num_ctx outranks what the model was trained for."""
+    set_to = re.findall(r"(?m)^num_ctx\s+(\d{1,9})", str(shown.get("parameters")))
+    trained = (
+        value for key, value in table(shown.get("model_info")).items() if key.endswith(".context_length")
+    )
+    return [*map(int, set_to), *trained]
+
+
+async def _fetch(client: httpx.AsyncClient, method: str, url: str, body: Tree | None = None) -> Tree:
+    with contextlib.suppress(httpx.HTTPError, TimeoutError, ValueError):
+        async with asyncio.timeout(5), client.stream(method, url, json=body) as response:
+            return table(json.loads(await _read(response)))
+    return {}
 
 
 def _safe(text: str, trial: Trial) -> str:
