@@ -5,7 +5,7 @@ import pytest
 from fleet.findings import NO_FIX
 from fleet.hermes.models.provider_errors import refusal
 from tests.support.bench import free_port
-from tests.support.servers import own_server
+from tests.support.model_servers import own_server
 from tests.support.terminal import Terminal
 
 
