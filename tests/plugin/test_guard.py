@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from tests.support import hermes_servers as servers
+from tests.support import servers
 from tests.support.bench import FLEET, entry, eventually
 from tests.support.model import call, turns
 

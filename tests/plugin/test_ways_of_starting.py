@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.support import hermes_servers as servers
+from tests.support import servers
 from tests.support.bench import entry, run
 from tests.support.model import call
 
