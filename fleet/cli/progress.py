@@ -1,7 +1,10 @@
 """Show how far long work is."""
 
+import contextlib
 import sys
+import threading
 import time
+from collections.abc import Iterator
 
 
 class ProgressLine:
@@ -10,6 +13,8 @@ class ProgressLine:
     def __init__(self) -> None:
         self._next = time.monotonic() + 0.3
         self._length = 0
+        self._drawing = threading.RLock()
+        self._is_hidden = False
 
     def __enter__(self) -> "ProgressLine":
         return self
@@ -18,15 +23,27 @@ class ProgressLine:
         self.clear()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        if total and done == total:
-            self.clear()
-        elif sys.stderr.isatty() and (time.monotonic() >= self._next or done == 0):
-            self._next = time.monotonic() + 0.1
-            text = f"{stage}: {done:,} of {total:,}" if total else f"{stage}..."
-            print("\r" + text.ljust(self._length), end="", file=sys.stderr, flush=True)
-            self._length = len(text)
+        with self._drawing:
+            if self._is_hidden or (total and done == total):
+                self.clear()
+            elif sys.stderr.isatty() and (time.monotonic() >= self._next or done == 0):
+                self._next = time.monotonic() + 0.1
+                text = f"{stage}: {done:,} of {total:,}" if total else f"{stage}..."
+                print("\r" + text.ljust(self._length), end="", file=sys.stderr, flush=True)
+                self._length = len(text)
 
     def clear(self) -> None:
-        if self._length:
-            print("\r" + " " * self._length + "\r", end="", file=sys.stderr, flush=True)
-            self._length = 0
+        with self._drawing:
+            if self._length:
+                print("\r" + " " * self._length + "\r", end="", file=sys.stderr, flush=True)
+                self._length = 0
+
+    @contextlib.contextmanager
+    def hidden(self) -> Iterator[None]:
+        """Leave the line to a prompt, while other threads work on."""
+        self._is_hidden = True
+        self.clear()
+        try:
+            yield
+        finally:
+            self._is_hidden = False

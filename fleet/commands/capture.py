@@ -30,6 +30,14 @@ class Capture:
     def fingerprint(self) -> bytes:
         return self._hash.digest()
 
+    @property
+    def only_line(self) -> str | None:
+        """The text, if it is short and has one line at most."""
+        line = self._tail.removesuffix(b"\n").removesuffix(b"\r")
+        if self.size > _IN_MEMORY or b"\n" in line:
+            return None
+        return line.decode(errors="replace")
+
     def texts(self) -> Iterator[str]:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         if self.size > _IN_MEMORY and self._spool.exists():

@@ -1,28 +1,32 @@
 """`fleet run`: one command on many hosts."""
 
+import contextlib
 import os
+import re
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from fleet.causes import Cause
+from fleet.commands.access import Access, skipped
 from fleet.commands.capture import Capture
+from fleet.commands.shared_input import SharedInput
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix, warning
+from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.inventory.model import Host
-from fleet.progress import OnProgress, Stage, no_progress
+from fleet.progress import Stage
 from fleet.results import HostResult, Outcome
 from fleet.ssh.command import Command
 from fleet.ssh.endings import LOOK
-from fleet.ssh.fan_out import fan_out
-from fleet.ssh.masters import DEFAULT_TIMEOUT, Masters
 from fleet.ssh.remote import Remote
-from fleet.workspace import Workspace, route_to
 
 OUTPUT_LIMIT = 64 * 1024 * 1024
 COMMAND_LIMIT = 100_000
-_SHORTEST_LOGIN_TIMEOUT = 4.0  # a tight limit on the command must not pass for a hung connection
+_WANTS_A_TERMINAL = re.compile(
+    rb"(?im)^(sudo|sudo-rs): .*(terminal is required|no tty present|(password|authentication) is required)"
+)
 
 StreamName = Literal["stdout", "stderr"]
 # Given the host's name, the stream and its bytes, from many threads. Empty bytes end the stream.
@@ -49,56 +53,69 @@ class RunOutcome(Outcome[RunResult]):
 class Run:
     """One command, and how it is to go through the hosts."""
 
-    command: Command
+    text: str
     spool: Path  # a folder for long output
-    parallel: int
+    deadline: float | None = None
+    stdin: int | None = None  # a descriptor, all of which goes to every host
     fail_fast: bool = False
     on_output: OnOutput | None = None  # without it, output is captured
-    on_progress: OnProgress = no_progress
     _reason_to_stop: str = field(default="", init=False)
 
-    def on(self, workspace: Workspace, hosts: Sequence[Host]) -> RunOutcome:
-        if len(os.fsencode(self.command.text)) > COMMAND_LIMIT:
+    def on(self, access: Access, hosts: Sequence[Host]) -> RunOutcome:
+        if len(os.fsencode(self.text)) > COMMAND_LIMIT:
             message = f"The command is longer than the limit of {COMMAND_LIMIT:,} bytes."
-            raise FleetError(message, "Put it in a script on the hosts.")
+            raise FleetError(message, "Pipe it in as a script: fleet run -- bash -s < script.sh")
         outcome = RunOutcome([self._blank(host.name) for host in hosts])
-        stage = Stage(self.on_progress, "Running", len(hosts))
+        stage = Stage(access.on_progress, "Running", len(hosts))
+        shared = None
+        if self.stdin is not None:
+            shared = SharedInput(self.stdin, (host.name for host in hosts), access.stop)
+
+        def job(remote: Remote, result: RunResult) -> None:
+            if self._reason_to_stop:
+                result.findings.append(skipped(self._reason_to_stop))
+                return
+            with contextlib.ExitStack() as stack:
+                command = Command(self.text, sudo=access.sudo(result.name), deadline=self.deadline)
+                if shared:
+                    command.stdin = stack.enter_context(shared.for_host(result.name))
+                self._on_host(remote, command, result)
 
         def on_result(result: RunResult) -> None:
             if self.fail_fast and result.status == "fail":
                 self._reason_to_stop = self._reason_to_stop or "another host failed first (--fail-fast)"
             stage.advance()
 
-        login_timeout = max(self.command.deadline or DEFAULT_TIMEOUT, _SHORTEST_LOGIN_TIMEOUT)
-        masters = Masters(workspace.client, min(DEFAULT_TIMEOUT, login_timeout))
-        visits = list(zip(map(route_to, hosts), outcome.hosts, strict=True))
-        try:
-            fan_out(masters, visits, self._on_host, parallel=self.parallel, on_result=on_result)
-        except KeyboardInterrupt:
-            outcome.interrupted = True
+        access.visit(outcome.hosts, job, on_result)
+        outcome.interrupted = access.stop.is_set()
+        if outcome.interrupted and shared and shared.error:
+            outcome.interrupted = False
+            detail = f"fleet could not read or keep the input: {shared.error.strerror}."
+            failure = Finding(
+                Cause.INTERRUPTED, detail, Fix("Make room in $TMPDIR, or redirect from a file.")
+            )
             for result in outcome.hosts:
-                if result.exit_code is None and not result.findings:
-                    result.findings.append(_skipped("the run was interrupted"))
+                if result.exit_code is None:
+                    result.findings.append(failure)
         return outcome
 
     def _blank(self, name: str) -> RunResult:
         stdout, stderr = (Capture(self.spool / f"{name}.{stream}") for stream in ("stdout", "stderr"))
         return RunResult(name, stdout=stdout, stderr=stderr)
 
-    def _on_host(self, remote: Remote, result: RunResult) -> None:
-        if self._reason_to_stop:
-            result.findings.append(_skipped(self._reason_to_stop))
-            return
+    def _on_host(self, remote: Remote, command: Command, result: RunResult) -> None:
         output = _Output(result, self.on_output)
         # It stands if a second Ctrl-C ends the wait for the host.
         unknown = Finding(Cause.INTERRUPTED, "The command may still be running there.", LOOK)
         result.findings.append(unknown)
         try:
-            execution = remote.run(self.command, output.to_stdout, output.to_stderr)
+            execution = remote.run(command, output.to_stdout, output.to_stderr)
             result.findings.remove(unknown)
             result.exit_code = execution.exit_code
             if execution.failure:
                 result.findings.append(execution.failure)
+            elif not command.sudo and _WANTS_A_TERMINAL.search(output.end_of_stderr):
+                result.findings.append(self._needs_sudo(execution.exit_code))
             elif execution.exit_code:
                 detail = f"The command exited with {execution.exit_code}."
                 result.findings.append(Finding(Cause.COMMAND_FAILED, detail))
@@ -108,6 +125,14 @@ class Run:
             self._reason_to_stop = f"fleet could not write its output ({error})"
             detail = f"fleet could not write its output ({error}), so the command may have been cut short."
             result.findings = [Finding(Cause.INTERRUPTED, detail, LOOK)]
+
+    def _needs_sudo(self, exit_code: int | None) -> Finding:
+        text = re.sub(r"^\s*sudo\s+(?=[^\s-])", "", self.text)
+        fix = fleet_fix("Run the whole command as root", "run --sudo", f"-- {shlex.quote(text)}")
+        detail = "sudo wants a password, and has no terminal to ask on."
+        if exit_code:
+            return Finding(Cause.COMMAND_FAILED, detail, fix)
+        return warning(Cause.SUDO_FAILED, detail, fix)
 
 
 class _OutputFailed(Exception):
@@ -122,11 +147,13 @@ class _Output:
         self._on_output = on_output
         self._room = OUTPUT_LIMIT
         self._why_cut = ""
+        self.end_of_stderr = b""
 
     def to_stdout(self, chunk: bytes) -> None:
         self._take("stdout", self._result.stdout, chunk)
 
     def to_stderr(self, chunk: bytes) -> None:
+        self.end_of_stderr = (self.end_of_stderr + chunk)[-4096:]
         self._take("stderr", self._result.stderr, chunk)
 
     def finish(self) -> None:
@@ -155,7 +182,3 @@ class _Output:
                 self._on_output(self._result.name, name, chunk)
         except OSError as error:
             raise _OutputFailed(error.strerror) from None
-
-
-def _skipped(reason: str) -> Finding:
-    return warning(Cause.SKIPPED, f"Nothing ran, because {reason}.")

@@ -9,7 +9,9 @@ from tests.support.bench import FLEET, entry, eventually, free_port, peak_megaby
 def test_identical_output_is_shown_once_under_a_folded_list(bench):
     bench.serve("pi1", "pi2", "pi3", "nas")
     result = bench.fleet("run", "--", "hostname", "|", "cut -c1-2")
-    assert (result.code, result.out, result.err) == (0, "== pi[1-3]\npi\n== nas\nna\n", "")
+    assert (result.code, result.out, result.err) == (0, "pi[1-3]: pi\nnas:     na\n", "")
+    mixed = bench.fleet("run", "--", "case $(hostname) in pi1) echo a; echo b;; pi2) ;; *) printf c; esac")
+    assert mixed.out == "pi2 (no output)\npi3,nas: c\n== pi1\na\nb\n"
 
 
 def test_streams_and_exit_code_stay_apart_and_255_is_the_commands_own(bench):
@@ -20,7 +22,10 @@ def test_streams_and_exit_code_stay_apart_and_255_is_the_commands_own(bench):
     assert (host["stdout"], host["stderr"], host["exit_code"]) == ("out\n", "err\n", 255)
     assert (result.code, result.causes) == (1, {"nas": ["command_failed"]})
     plain = bench.fleet("run", *command)
-    assert plain.out == "== nas (exit 255)\nout\n" and "\nerr\n" in plain.err
+    assert (plain.out, plain.err) == ("nas (exit 255): out\n", "nas (stderr): err\n\n1 host: 1 failed\n")
+    assert bench.fleet("run", "--", "echo err >&2; exit 3").err.startswith("nas (exit 3, stderr): err\n")
+    assert bench.fleet("run", "--", "exit 3").out == "nas (exit 3, no output)\n"
+    assert "exited with 3" in bench.fleet("run", "--stream", "--", "exit 3").err
 
 
 def test_a_lost_connection_has_no_exit_code_and_the_command_is_not_repeated(bench):
@@ -184,4 +189,4 @@ def test_a_rolling_run_outlives_its_bastions_connection(bench):
             connection.abort()
 
     bench.wait_for(drop())
-    assert "== n2\n" in job.communicate()[0] and gate.logins == 2
+    assert "n2 (no output)\n" in job.communicate()[0] and gate.logins == 2
