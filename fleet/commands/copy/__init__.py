@@ -1,0 +1,1 @@
+"""`fleet cp`: copy files to, from and between hosts."""

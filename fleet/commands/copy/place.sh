@@ -1,0 +1,135 @@
+# shellcheck shell=sh disable=SC2154
+# Functions that put a file or a folder in place, on a host or on this machine. Any POSIX shell runs them.
+# Each file is made under another name and then renamed, so it appears whole or not at all.
+# The caller sets: dest, name, into (dest must be a folder), trusted (links may be followed) and token.
+
+fail() {
+    printf '%s\n' "$1" >&2
+    exit 1
+}
+
+clean_up() {
+    [ -z "$stage" ] || rm -rf "$stage"
+    [ -z "$draft" ] || rm -rf "$draft"
+}
+
+stage='' draft=''
+trap clean_up EXIT
+trap 'exit 1' HUP INT PIPE TERM
+export LC_ALL=C
+
+# Sets $real to the path $1, with the links at its end followed.
+resolve() {
+    real=$1 hops=0
+    while [ -L "$real" ]; do
+        hops=$((hops + 1))
+        [ $hops -lt 40 ] || fail "$1 is a loop of links"
+        link=$(readlink "$real") || exit 1
+        case $link in
+        /*) real=$link ;;
+        *) real=${real%/*}/$link ;;
+        esac
+    done
+}
+
+# Sets $target to where the copy belongs.
+find_target() {
+    if [ -n "$into" ] && [ ! -d "$dest" ]; then
+        mkdir -p "$dest" || exit 1
+    fi
+    if [ -d "$dest" ]; then
+        [ -n "$name" ] || fail "$dest is a folder"
+        target=${dest%/}/$name
+        [ -n "$trusted" ] || return 0
+    else
+        target=$dest
+    fi
+    resolve "$target"
+    target=$real
+}
+
+# Sets $stage to a new private folder on the target's file system.
+make_stage() {
+    folder=${target%/*}
+    if [ -d "$target" ] && [ ! -L "$target" ]; then
+        folder=$target
+    fi
+    [ -d "$folder/" ] || fail "There is no folder $folder"
+    [ -w "$folder/" ] || fail "Cannot write in $folder/: Permission denied, or it is read-only"
+    mkdir -m 700 "$folder/.fleet-$token" || exit 1
+    stage=$folder/.fleet-$token
+}
+
+receive_file() { # size, mode
+    cat >"$stage/item" || exit 1
+    [ $(($(wc -c <"$stage/item"))) = "$1" ] || fail "The file changed or was cut short on its way"
+    [ -f "$target" ] || chmod "$(printf %o $(($2 & ~$(umask))))" "$stage/item" || exit 1
+}
+
+receive_folder() {
+    (cd "$stage" && tar xof -) || exit 1
+    [ -f "$stage/whole" ] || fail "The folder was cut short on its way"
+}
+
+# Gives the file $1 the owner and mode of the file $2. Not every host has stat, but each has ls.
+inherit() {
+    # shellcheck disable=SC2046
+    set -f -- "$1" "$2" && set -- "$@" $(ls -ldn "$2") && set +f
+    case $3 in
+    *+) # Only cp can carry an access list over.
+        cp -p "$2" "$1.old" && chmod u+w "$1.old" && cat "$1" >"$1.old" && mv -f "$1.old" "$1" || exit 1
+        ;;
+    esac
+    if ! chown "$5:$6" "$1" 2>/dev/null; then
+        # An owner cannot keep a group that it is not in. That is no loss if the group has the rights of all.
+        others=${3#???????}
+        case $5$3 in
+        "$(id -u)"-???"${others%"${others#???}"}"*) ;;
+        *) fail "Cannot keep the owner and group ($5:$6) of $2: Permission denied" ;;
+        esac
+    fi
+    letters=${3#?} mode=0
+    for bit in 256 128 64 32 16 8 4 2 1; do
+        case $letters in [rwxst]*) mode=$((mode + bit)) ;; esac
+        case $bit$letters in
+        64[sS]*) mode=$((mode + 2048)) ;;
+        8[sS]*) mode=$((mode + 1024)) ;;
+        1[tT]*) mode=$((mode + 512)) ;;
+        esac
+        letters=${letters#?}
+    done
+    chmod "$((mode / 512))$((mode / 64 % 8))$((mode / 8 % 8))$((mode % 8))" "$1" || exit 1
+}
+
+# Moves $1 to $2. A folder is merged into one that is there.
+place() {
+    if [ -L "$1" ]; then
+        [ -L "$2" ] || [ ! -e "$2" ] || fail "$2 is in the way of a link"
+        [ ! -d "$2" ] || rm -f "$2" || exit 1 # mv would go through it
+    elif [ -L "$2" ]; then
+        # An earlier copy from a host may have planted it.
+        [ -n "$trusted" ] || fail "$2 is a link, and a host's files are never written through one"
+        resolve "$2"
+        place "$1" "$real"
+        return
+    elif [ -d "$1" ] && [ -d "$2" ]; then
+        for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+            if [ -e "$entry" ] || [ -L "$entry" ]; then
+                place "$entry" "$2/${entry##*/}"
+            fi
+        done
+        return
+    elif [ -f "$1" ] && [ -f "$2" ]; then
+        inherit "$1" "$2"
+    elif [ -e "$2" ]; then
+        fail "$2 is in the way: only a file can replace a file, and only a folder can join a folder"
+    fi
+    if [ "${1%/*/*}" = "${2%/*}" ]; then
+        mv -f "$1" "$2" || exit 1
+    else
+        # From another file system mv would copy, so first bring it next to its place.
+        draft=${2%/*}/.fleet-$token.new
+        mv -f "$1" "$draft" && mv -f "$draft" "$2" || exit 1
+        draft=''
+    fi
+}
