@@ -1,46 +1,64 @@
 """`fleet enroll`."""
 
-from typing import Annotated
-
-import typer
+from collections.abc import Sequence
 
 from fleet.cli.check_table import print_check
 from fleet.cli.explain import named
 from fleet.cli.finish import finish
-from fleet.cli.options import InventoryPath, Json, LoginTimeout, Selectors, open_workspace
+from fleet.cli.options import (
+    InventoryPath,
+    Json,
+    LoginTimeout,
+    PasswordStdin,
+    Quiet,
+    Retire,
+    Selectors,
+    Yes,
+    open_workspace,
+)
 from fleet.cli.output import note
 from fleet.cli.progress import ProgressLine
 from fleet.cli.questions import Terminal
-from fleet.commands.enroll import enroll as run_enroll
+from fleet.commands.enroll.command import Enrollment, EnrollResult
 
 
 def enroll(
     selectors: Selectors = None,
     inventory: InventoryPath = None,
-    password_stdin: Annotated[
-        bool, typer.Option("--password-stdin", help="Read the password from standard input.")
-    ] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Accept the listed host keys, and make a missing key pair.")
-    ] = False,
+    password_stdin: PasswordStdin = False,
+    yes: Yes = False,
+    retire: Retire = None,
     timeout: LoginTimeout = 10,
+    quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
-    """First contact: confirm host keys, install your key.
+    """Confirm host keys, and install or replace your key.
 
-    Only hosts that refuse your key get the password, once each. Then it makes
-    the profiles that are missing, and checks the hosts.
+    It makes sure that the inventory's key itself logs in. Only hosts that take
+    none of your keys get the password, once each. Then it checks the hosts.
 
     \b
     Examples:
       fleet enroll
       pass show pi | fleet enroll @k3s --password-stdin
+      fleet enroll --retire ~/.ssh/old_key.pub
     """
     workspace, hosts = open_workspace(inventory, selectors)
     with ProgressLine() as progress:
-        outcome = run_enroll(workspace, hosts, Terminal(yes, password_stdin, progress), timeout, progress)
-    if outcome.installed:
-        note(f"Installed your key on {named(outcome.installed)}.")
-    if not as_json:
+        enrollment = Enrollment(Terminal(yes, password_stdin, progress), timeout, retire, progress)
+        outcome = enrollment.run(workspace, hosts)
+    if not quiet:
+        note_keys(outcome.hosts, retire is not None)
+    if not (as_json or quiet):
         print_check(outcome.hosts)
-    finish(outcome, as_json)
+    finish(outcome, as_json, quiet=quiet)
+
+
+def note_keys(results: Sequence[EnrollResult], retiring: bool) -> None:
+    if installed := [result.name for result in results if result.installed]:
+        note(f"Installed your key on {named(installed)}.")
+    if retired := [result.name for result in results if result.retired]:
+        note(f"Removed the old key from {named(retired)}.")
+    absent = [result.name for result in results if result.status == "ok" and not result.retired]
+    if retiring and absent:
+        note(f"The old key was not on {named(absent)}.")

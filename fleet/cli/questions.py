@@ -1,6 +1,7 @@
 """Ask the user for a yes or a password."""
 
 import getpass
+import os
 import sys
 from pathlib import Path
 from typing import TextIO
@@ -8,8 +9,21 @@ from typing import TextIO
 from fleet import files
 from fleet.cli.output import count, note, safe
 from fleet.cli.progress import ProgressLine
-from fleet.commands.first_contact import Contact
+from fleet.commands.enroll.first_contact import Contact
 from fleet.errors import FleetError
+
+_PASSWORD_LIMIT = 4096
+
+
+def piped_password() -> str:
+    """The first line of standard input. It is read byte by byte, since the rest may be a command's input."""
+    line = b""
+    while len(line) < _PASSWORD_LIMIT and (byte := os.read(sys.stdin.fileno(), 1)) not in (b"", b"\n"):
+        line += byte
+    if len(line) == _PASSWORD_LIMIT:
+        message = f"The password is longer than the limit of {_PASSWORD_LIMIT:,} bytes."
+        raise FleetError(message, "Put it alone on the first line of standard input.")
+    return line.decode("utf-8-sig", "surrogateescape").removesuffix("\r")
 
 
 class Terminal:
@@ -39,11 +53,7 @@ class Terminal:
         if self._password is None:
             if not self._password_stdin:
                 self._open_terminal().close()
-            self._password = (
-                sys.stdin.readline(4096).rstrip("\r\n")
-                if self._password_stdin
-                else getpass.getpass("Password: ")
-            )
+            self._password = piped_password() if self._password_stdin else getpass.getpass("Password: ")
         if not self._password:
             raise FleetError(
                 "The password is empty, so none was sent.",

@@ -41,6 +41,10 @@ _NETWORK = (
     ),
 )
 
+_INSTALL_KEY = fleet_fix("Check user and key in the inventory, or install your key", "enroll")
+_MAKE_KEY = fleet_fix("Make one", "enroll")
+_NAME_KEY = Fix("Set key in the inventory, so that ssh offers that key alone.")
+
 
 def timed_out(link: Link, seconds: float) -> Finding:
     return Finding(Cause.TIMEOUT, f"{link.label} gave no answer in {seconds:g} s.", _NETWORK[-1][2])
@@ -64,6 +68,15 @@ def takes_password(log: str) -> bool:
     """Whether a host that refused the key offers a password instead, and not as a second step."""
     offered = re.search(r"Permission denied \(.*(password|keyboard-interactive)|Too many authentication", log)
     return offered is not None and "Server accepts key" not in log
+
+
+def lacks_our_key(failure: Finding) -> bool:
+    """Whether the host took none of the keys, as against taking one that then could not log in."""
+    return failure.fix in (_INSTALL_KEY, _MAKE_KEY, _NAME_KEY)
+
+
+def offered_too_many_keys(failure: Finding) -> bool:
+    return failure.fix == _NAME_KEY
 
 
 def known_name(link: Link) -> str:
@@ -134,6 +147,10 @@ def _denied(link: Link, log: str, said: str, last: str) -> Finding:
         fix = Fix(command=f'sudo chown "$USER" {path} && chmod 600 {path}')
         return Finding(Cause.KEY_PERMISSIONS, f"You may not read {files.tilde(unreadable[1])}.", fix)
     accepted = re.search(r"Server accepts key: (.*?) \S+ SHA256:", log)
+    if lost := _lost_key(log):
+        detail = f"There is only the public half of the key {files.tilde(lost)}, and no agent holds it."
+        advice = "Put the private key back, or load it into your agent. For a new pair, delete the .pub file."
+        return Finding(Cause.KEY_MISSING, detail, Fix(advice))
     keys = [os.path.expanduser(key) for key in link.settings.identityfile]
     # An old-style key hides its public half behind the passphrase too, so ssh cannot even offer it.
     locked = accepted[1] if accepted else next(filter(_is_sealed, keys), None)
@@ -147,14 +164,21 @@ def _denied(link: Link, log: str, said: str, last: str) -> Finding:
         detail = f"{link.label} accepts the key, then wants a password or a code too."
         return Finding(Cause.AUTH_DENIED, detail, fleet_fix("Log in once on the terminal", "connect"))
     if "Too many" in said:
-        fix = Fix("Set key in the inventory, so that ssh offers that key alone.")
-        return Finding(Cause.AUTH_DENIED, f"{link.label} hung up after too many wrong keys.", fix)
-    fix = fleet_fix("Check user and key in the inventory, or install your key", "enroll")
+        return Finding(Cause.AUTH_DENIED, f"{link.label} hung up after too many wrong keys.", _NAME_KEY)
     if not any(map(os.path.exists, keys)) and not os.environ.get("SSH_AUTH_SOCK"):
-        return Finding(
-            Cause.KEY_MISSING, "You have no ssh key to log in with.", fleet_fix("Make one", "enroll")
-        )
-    return Finding(Cause.AUTH_DENIED, f"{link.label}: {last.partition(': ')[2] or last}", fix)
+        return Finding(Cause.KEY_MISSING, "You have no ssh key to log in with.", _MAKE_KEY)
+    return Finding(Cause.AUTH_DENIED, f"{link.label}: {last.partition(': ')[2] or last}", _INSTALL_KEY)
+
+
+def _lost_key(log: str) -> str | None:
+    """A key that the host would take, if ssh had its private half to sign with."""
+    accepted = re.findall(r"Server accepts key: (.*?) \S+ SHA256:(.*)", log)
+    if not accepted or any("agent" in source.split() for _, source in accepted):
+        return None
+    # A private key that is there, but locked, is the nearer way in.
+    if any(os.path.exists(key) and not key.endswith(".pub") for key, _ in accepted):
+        return None
+    return str(accepted[0][0]).removesuffix(".pub")
 
 
 def _is_sealed(key: str) -> bool:

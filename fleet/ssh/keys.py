@@ -1,5 +1,6 @@
 """The user's key pair and known_hosts file, for first contact."""
 
+import contextlib
 import os
 import pwd
 import subprocess
@@ -15,15 +16,42 @@ def key_for(link: Link) -> Path:
     """The key that ssh will offer this host: the first that exists, else where a new one belongs."""
     if link.route.key:
         return Path(link.route.key)
-    keys = [_as_ssh_sees(link.expand(name)) for name in link.settings.identityfile]
-    present = (key for key in keys if key.exists() or Path(f"{key}.pub").exists())
-    return next(present, next((key for key in keys if key.name == "id_ed25519"), keys[0]))
+    keys = [path_in_config(link, name) for name in link.settings.identityfile]
+    return next(filter(is_present, keys), next((key for key in keys if key.name == "id_ed25519"), keys[0]))
+
+
+def other_keys(link: Link) -> list[Path]:
+    """The keys that the ssh config makes ssh offer as well."""
+    keys = (path_in_config(link, name) for name in link.settings.identityfile)
+    return [key for key in keys if key != key_for(link) and is_present(key)]
+
+
+def is_present(key: Path) -> bool:
+    """A .pub alone serves an agent."""
+    return os.path.exists(key) or os.path.exists(f"{key}.pub")
+
+
+def path_in_config(link: Link, name: str) -> Path:
+    return _as_ssh_sees(link.expand(name))
+
+
+def fingerprint(key: Path) -> str | None:
+    """A certificate has the fingerprint of its key."""
+    for path in (f"{key}.pub", str(key)):
+        with contextlib.suppress(FleetError):
+            return _keygen("-l", "-f", path).split()[1]
+    return None
+
+
+def same_key(first: str | None, second: str) -> bool:
+    """Whether two lines of public keys differ in their comments at most."""
+    return first is not None and first.split()[:2] == second.split()[:2]
 
 
 def public_key(key: Path) -> str | None:
     """None if there is no such key."""
-    if text := files.read_text(key if key.suffix == ".pub" else f"{key}.pub"):
-        return text.strip().splitlines()[0]
+    if text := (files.read_text(key if key.suffix == ".pub" else f"{key}.pub") or "").strip():
+        return text.splitlines()[0]
     return _keygen("-y", "-f", str(key)) if key.exists() else None
 
 

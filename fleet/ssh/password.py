@@ -8,28 +8,20 @@ import paramiko
 
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix
+from fleet.ssh.authorized_keys import INSTALL, by_hand, not_added
 from fleet.ssh.client import Client
 from fleet.ssh.link import Link
 from fleet.ssh.login import tunnel_command
 
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
-# One line with no backslash or '!', so that fish and tcsh pass it on too. The key comes on stdin.
-_INSTALL = (
-    "cd && umask 077 && read -r type key comment && d=.ssh && "
-    "{ [ -f /etc/openwrt_release ] && [ `id -u` = 0 ] && d=/etc/dropbear; f=$d/authorized_keys; } && "
-    "mkdir -p $d && touch $f && chmod 700 $d && chmod 600 $f && "
-    '{ grep -v "^[[:space:]]*#" $f | grep -qF "$type $key" || '
-    '{ [ -z "`tail -c 1 $f`" ] || echo >> $f; printf "%s" "$type $key $comment" >> $f && echo >> $f; }; } && '
-    "{ restorecon -F $d $f >/dev/null 2>&1; true; }"
-)
 _RSA = ("rsa-sha2-512", "rsa-sha2-256")
 
 
 def install_key(
     client: Client, link: Link, host_key: tuple[str, str], password: str, public_key: str, timeout: float
-) -> Finding | None:
-    """The password goes only to a server that shows `host_key`, which the user confirmed."""
+) -> Finding | str:
+    """Gives what INSTALL printed. The password goes only to a server that shows the confirmed `host_key`."""
     try:
         with paramiko.Transport(_open(client, link, timeout)) as transport:
             kind, fingerprint = host_key
@@ -48,13 +40,13 @@ def install_key(
             return _append(transport, link, public_key, timeout)
     except paramiko.BadAuthenticationType as error:
         detail = f"{link.label} takes no password alone (it wants: {', '.join(error.allowed_types)})."
-        return Finding(Cause.AUTH_DENIED, detail, _by_hand(public_key))
+        return Finding(Cause.AUTH_DENIED, detail, by_hand(public_key))
     except paramiko.AuthenticationException:
         fix = fleet_fix("Check the user and the password, then", "enroll")
         return Finding(Cause.AUTH_DENIED, f"{link.label} refused the password. It was tried once.", fix)
     except (paramiko.SSHException, OSError, EOFError, ValueError) as error:
         detail = f"The password login to {link.label} broke off: {error or type(error).__name__}"
-        return Finding(Cause.SSH_ERROR, detail, _by_hand(public_key))
+        return Finding(Cause.SSH_ERROR, detail, by_hand(public_key))
 
 
 def _open(client: Client, link: Link, timeout: float) -> socket.socket | paramiko.ProxyCommand:
@@ -67,22 +59,14 @@ def _open(client: Client, link: Link, timeout: float) -> socket.socket | paramik
     return paramiko.ProxyCommand(shlex.join(["/bin/sh", "-c", "exec " + link.expand(command)]))
 
 
-def _append(transport: paramiko.Transport, link: Link, public_key: str, timeout: float) -> Finding | None:
+def _append(transport: paramiko.Transport, link: Link, public_key: str, timeout: float) -> Finding | str:
     channel = transport.open_session(timeout=timeout)
     channel.settimeout(timeout)
     channel.set_combine_stderr(True)
-    channel.exec_command(f"sh -c '{_INSTALL}'")
+    channel.exec_command(f"sh -c '{INSTALL}'")
     channel.sendall(public_key.encode() + b"\n")
     channel.shutdown_write()
-    said = channel.makefile("rb").read(4096).decode(errors="replace").strip()
+    said = channel.makefile("rb").read(65536).decode(errors="replace").strip()
     if channel.status_event.wait(timeout) and channel.recv_exit_status() == 0:
-        return None
-    return Finding(
-        Cause.SSH_ERROR,
-        f"The password worked, but the key could not be added on {link.label}: {said[-200:]}",
-        _by_hand(public_key),
-    )
-
-
-def _by_hand(public_key: str) -> Fix:
-    return Fix("Add this line to ~/.ssh/authorized_keys there", public_key)
+        return said
+    return not_added(link.label, said, public_key)

@@ -1,6 +1,8 @@
 """First contact with sshd containers that take only a password."""
 
-from tests.support.bench import entry, mode
+import shlex
+
+from tests.support.bench import entry, mode, run
 from tests.support.terminal import Terminal
 
 PASSWORD = "pa$$ 'word'"
@@ -95,3 +97,69 @@ def test_an_account_that_is_both_a_host_and_a_jump_gets_one_try(bench, container
         "inner": ["jump_failed"],
     }
     assert gate.log.count(" password for") == 1
+
+
+def make_key(bench, name, passphrase=""):
+    run(["ssh-keygen", "-q", "-t", "ed25519", "-N", passphrase, "-f", bench.folder / name], check=True)
+    return (bench.folder / f"{name}.pub").read_text()
+
+
+def test_rotation_installs_the_new_key_over_the_old_and_retires_that_only_then(bench, containers):
+    box = containers.start("box", "faults")
+    old, path = f"{bench.key}.pub", "~hermes/.ssh/authorized_keys"
+    others = f"# {bench.public_key}{make_key(bench, 'friend')}"
+    lines = f'{others}from="*,a b" {bench.public_key}'
+    box.sh(f"printf %s {shlex.quote(lines)} >>{path}")
+    hosts = entry("one", box.port) + entry("bear", box.published(2222), "trusted")
+    bench.configure_ssh('IdentityAgent "/no such/agent"\nSetEnv A="b c"\nCiphers aes256-ctr')
+    bench.declare(hosts)
+    assert bench.fleet("enroll", "--yes").code == 0
+    refused = bench.fleet("enroll", "--retire", old)
+    assert refused.code == 2 and "lock you out" in refused.err
+    assert bench.fleet("enroll", "--retire", "inventory.toml").code == 2
+
+    new, second = make_key(bench, "new"), make_key(bench, "second")
+    bench.declare('[defaults]\nkey = "new"\n' + hosts + entry("two", box.port, extra='key = "second"'))
+    result = bench.json("enroll")  # with no terminal, and no password
+    assert result.code == 0 and all(host["installed"] for host in result.hosts.values()), result
+    assert box.sh(f"cat {path}").endswith(new + second)
+
+    inventory = bench.inventory.read_text()
+    bench.declare(f'{inventory}[hosts.inner]\naddress = "127.0.0.1"\njump = "hermes@127.0.0.1:{box.port}"')
+    assert "inner is reached through" in bench.fleet("enroll", "one", "--retire", old).err
+    bench.declare(inventory)
+
+    # A key that the host takes, but that cannot sign, is no proof.
+    make_key(bench, "locked", "passphrase")
+    bench.declare(bench.inventory.read_text().replace('"second"', '"locked"'))
+    result = bench.json("enroll", "--retire", old)
+    assert result.causes == {"one": ["skipped"], "bear": [], "two": ["key_locked"]}, result
+    assert box.sh(f"cat {path}").startswith(bench.public_key)
+    assert box.sh("cat ~trusted/.ssh/authorized_keys") == new
+
+    bench.declare(bench.inventory.read_text().replace('"locked"', '"second"'))
+    result = bench.json("enroll", "--retire", old)
+    assert (result.code, [host["retired"] for host in result.hosts.values()]) == (0, [True, False, True])
+    assert box.sh(f"cat {path}") == others + new + second + (bench.folder / "locked.pub").read_text()
+    assert box.sh(f"stat -c '%U %a' {path}") == "hermes 600\n"
+    assert "ssh config still names" in result.out
+
+    # The key that the profile still names is a way in too.
+    third = make_key(bench, "third")
+    bench.declare('[defaults]\nkey = "third"\n' + hosts)
+    assert bench.fleet("enroll", "one").code == 0 and box.sh(f"cat {path}").endswith(third)
+    (bench.folder / "third").unlink()
+    assert bench.json("enroll", "one").causes == bench.json("check", "one").causes == {"one": ["key_missing"]}
+
+
+def test_a_home_that_others_can_write_is_named_and_two_keys_share_one_wrong_password(bench, containers):
+    box = containers.start("box", key=False, password=PASSWORD)
+    box.sh("chmod 777 ~hermes")
+    bench.declare(entry("a", box.port, extra='key = "a"') + entry("b", box.port, extra='key = "b"'))
+    assert bench.fleet(*UNATTENDED, input="wrong").code == 1 and box.log.count(" password for") == 1
+    result = bench.fleet(*UNATTENDED, input=PASSWORD)
+    assert result.code == 1 and "mode 777" in result.out and "chmod go-w /home/hermes" in result.out
+    assert "Installed" not in result.text and "fleet enroll" not in result.text
+    box.sh("chmod go-w /home/hermes")
+    assert bench.fleet("enroll").code == 0
+    assert len(box.sh("cat ~hermes/.ssh/authorized_keys").splitlines()) == 2
