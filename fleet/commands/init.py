@@ -14,17 +14,17 @@ from fleet.workspace import client_for
 
 def init(path: Path, addresses: list[str]) -> ImportOutcome:
     if os.path.lexists(path):
-        raise FleetError(f"{path} already exists.", "Edit it, or add hosts with `fleet import`.")
+        raise FleetError(f"{path} already exists.", "Add hosts to it with `fleet add` or `fleet import`.")
     file = InventoryFile(path)
     if not addresses:
         file.add_examples()
         file.save()
         return ImportOutcome([])
     home = Home.of_user()
-    return add_hosts(file, Harvest(list(map(_found, addresses)), hoist=True), home, client_for(home))
+    return add_hosts(file, Harvest(list(map(found_at, addresses)), hoist=True), home, client_for(home))
 
 
-def _found(text: str) -> Found:
+def found_at(text: str) -> Found:
     try:
         address = parse_address(text)
     except ValueError as error:

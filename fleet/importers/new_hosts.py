@@ -13,6 +13,7 @@ from fleet.findings import warning
 from fleet.hermes.home import RESERVED_NAMES
 from fleet.importers.found import Harvest
 from fleet.importers.source import Candidate, candidates
+from fleet.inventory.edit import hosts_section
 from fleet.inventory.hosts import NAME, legal_name
 from fleet.inventory.model import Address, Host, Inventory
 from fleet.results import WHEN_SET, HostResult
@@ -66,7 +67,7 @@ class NewHosts:
             if not name:
                 name = known[account] = next(
                     name
-                    for name in _names_for(candidate.label)
+                    for name in names_for(candidate.label)
                     if name not in self._present
                     and name not in self._alone
                     and (name == label or name not in labels)
@@ -102,7 +103,7 @@ class NewHosts:
         """Where the inventory's defaults or groups would send a new host elsewhere, state its own values."""
         if not tables:
             return
-        section = next((key for key in self._document if key.strip().lower() == "hosts"), "hosts")
+        section = hosts_section(self._document)
         layered = self._load(merged(self._document, {section: tables})).hosts
         for name, table in tables.items():
             host, alone = layered[name], self._alone[name]
@@ -134,7 +135,7 @@ class NewHosts:
         return self._client.link(route_to(host)).account
 
 
-def _names_for(label: str) -> Iterator[str]:
+def names_for(label: str) -> Iterator[str]:
     """nas.lan becomes nas, or nas-lan if that is taken; 10.0.0.5 becomes ip-10-0-0-5."""
     whole = legal_name(label)
     try:

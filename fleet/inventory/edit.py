@@ -1,5 +1,9 @@
 """Change the inventory's file, and keep its comments and layout."""
 
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +11,7 @@ import tomlkit
 from tomlkit.items import Table
 
 from fleet import files
+from fleet.inventory.load import read_toml
 from fleet.trees import Tree, leaves
 
 _HEADER = """\
@@ -41,7 +46,8 @@ class InventoryFile:
     def add_hosts(self, hosts: dict[str, Tree], defaults: Tree | None = None) -> str:
         """New tables go at the end, so that no other byte moves. Gives the text that was added."""
         sections = [_section(("defaults",), defaults)] if defaults else []
-        sections += [_section(("hosts", name), table) for name, table in hosts.items()]
+        section = hosts_section(read_toml(self.text, self.path))
+        sections += [_section((section, name), table) for name, table in hosts.items()]
         addition = "".join(sections)
         self._append(addition)
         return addition
@@ -55,6 +61,25 @@ class InventoryFile:
         if self.text and not self.text.endswith("\n"):
             self.text += self._newline
         self.text += addition.replace("\n", self._newline)
+
+
+@contextlib.contextmanager
+def editing(path: Path) -> Iterator[InventoryFile]:
+    """The file as it is now. No other fleet edits it until the block ends."""
+    folder = path.resolve().parent
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)  # the file itself is replaced, so it cannot hold a lock
+    try:
+        with contextlib.suppress(OSError):  # some network file systems have no such locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield InventoryFile(path)
+    finally:
+        os.close(descriptor)
+
+
+def hosts_section(document: Tree) -> str:
+    """The word `hosts`, as this inventory spells it."""
+    return next((key for key in document if key.strip().lower() == "hosts"), "hosts")
 
 
 def _section(header: tuple[str, ...], values: Tree) -> str:

@@ -18,7 +18,7 @@ from fleet.trees import KeyPath, Tree, scalars
 _SECTIONS = ("defaults", "groups", "hosts")
 _LOCAL = Path("inventory.toml")
 _DEPTH_LIMIT = 50
-_STRING_OR_COMMENT = re.compile(
+STRING_OR_COMMENT = re.compile(
     r'"""(?:\\.|[^"\\]|"(?!""))*+"{0,5}'
     r"|'''(?:[^']|'(?!''))*+'{0,5}"
     r'|"(?:\\.|[^"\\\n])*+"?'
@@ -48,7 +48,7 @@ def load(path: Path, rules: Rules) -> Inventory:
             f"Cannot read {path}: {error.strerror}.", "Name the inventory's file with -i."
         ) from None
     if text is None:
-        fix = "Start one with `fleet init` or `fleet import ssh-config`, or name yours with -i."
+        fix = "Start one with `fleet add USER@HOST` or `fleet import ssh-config`, or name yours with -i."
         raise FleetError(f"There is no inventory at {path}.", fix)
     return parse(text, path, rules)
 
@@ -70,7 +70,7 @@ def read_toml(text: str, path: Path) -> Tree:
 
 def _has_overlong_key(text: str) -> bool:
     """Checked before parsing, since tomllib's memory grows with the square of a key's dotted parts."""
-    pieces = re.split(r"[=,\n]", _STRING_OR_COMMENT.sub("", text))
+    pieces = re.split(r"[=,\n]", STRING_OR_COMMENT.sub("", text))
     return any(piece.count(".") > _DEPTH_LIMIT for piece in pieces)
 
 

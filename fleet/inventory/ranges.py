@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fleet.inventory.model import HOST_LIMIT
 
@@ -46,14 +46,46 @@ def fold(names: Iterable[str]) -> str:
         families.setdefault((prefix, suffix), []).append(number)
     parts = []
     for (prefix, suffix), numbers in families.items():
-        middle = numbers[0] if len(numbers) == 1 else f"[{_fold_numbers(numbers)}]"
+        middle = numbers[0] if len(numbers) == 1 else f"[{_fold_numbers(sorted(numbers, key=_by_value))}]"
         parts.append(prefix + middle + suffix.strip("\0"))
     return ",".join(parts)
 
 
-def _fold_numbers(numbers: list[str]) -> str:
+def narrowed(patterns: Sequence[str], kept: Sequence[int]) -> list[list[str]]:
+    """Ranges that pair up, cut down to the `kept` positions. That can take several sets of patterns."""
+    families: dict[tuple[tuple[str, str], ...], list[list[str]]] = {}
+    split = [_around_last_range(pattern) for pattern in patterns]
+    for position in kept:
+        parts = [each[position] for each in split]
+        family = tuple((before, after) for before, _, after in parts)
+        families.setdefault(family, []).append([number for _, number, _ in parts])
+    narrow = []
+    for family, rows in families.items():
+        middles = rows[0]
+        if len(rows) > 1:
+            middles = [f"[{_fold_numbers(numbers)}]" for numbers in zip(*rows, strict=True)]
+        narrow.append(
+            [before + middle + after for (before, after), middle in zip(family, middles, strict=True)]
+        )
+    return narrow
+
+
+def _around_last_range(pattern: str) -> list[tuple[str, str, str]]:
+    """Each value of the pattern, in three parts."""
+    ranges = list(_RANGE.finditer(pattern))
+    if not ranges:
+        return [(pattern, "", "")]
+    last = ranges[-1]
+    return list(itertools.product(expand(pattern[: last.start()]), expand(last[0]), [pattern[last.end() :]]))
+
+
+def _by_value(number: str) -> tuple[int, str]:
+    return len(number), number
+
+
+def _fold_numbers(numbers: Iterable[str]) -> str:
     runs: list[list[str]] = []
-    for number in sorted(numbers, key=lambda text: (len(text), text)):
+    for number in numbers:
         if runs and number == f"{int(runs[-1][1]) + 1:0{len(runs[-1][0])}}":
             runs[-1][1] = number
         else:

@@ -1,0 +1,166 @@
+"""`fleet remove` and `fleet rename`: edit the inventory, then let a sync move the profiles."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fleet import files
+from fleet.commands.disconnect import disconnect
+from fleet.commands.sync import sync
+from fleet.errors import FleetError
+from fleet.hermes.rules import HermesRules
+from fleet.inventory.edit import InventoryFile, editing
+from fleet.inventory.host_edits import HostEdits, refuse_side_effects
+from fleet.inventory.hosts import NAME, legal_name
+from fleet.inventory.load import parse
+from fleet.inventory.model import Host
+from fleet.inventory.ranges import fold
+from fleet.inventory.selectors import select
+from fleet.profiles.plan import ProfileResult
+from fleet.progress import OnProgress, no_progress
+from fleet.results import Outcome
+from fleet.workspace import Workspace
+
+_PAIRS_COMPARED = 250_000  # of lines
+
+
+@dataclass
+class EditOutcome(Outcome[ProfileResult]):
+    """What became of each host's profile, and the lines that changed in the inventory."""
+
+    names: list[str] = field(default_factory=list)  # the hosts that were removed, or the old and new name
+    changed_lines: list[str] = field(default_factory=list)  # each starts with + or -
+
+
+def remove(
+    path: Path, selectors: Sequence[str], dry_run: bool = False, on_progress: OnProgress = no_progress
+) -> EditOutcome:
+    Workspace.open(path)  # to fail before the lock makes a folder
+    with editing(path) as file:
+        before, text = Workspace.open(path), file.text
+        hosts = select(before.inventory, selectors)
+        names = dict.fromkeys(host.name for host in hosts)
+        _refuse_stranding(before, names)
+        edits = HostEdits(text, before.inventory)
+        edits.remove(names)
+        file.text = edits.text
+        after = workspace_of(file, before)
+        refuse_side_effects(before.inventory, after.inventory, names)
+        if not dry_run:
+            file.save()
+    profiles = {*names, *(host.renamed_from for host in hosts if _awaits_rename(before, host))}
+    pruned = sync(after, [], dry_run=dry_run, removed=set(filter(None, profiles)), on_progress=on_progress)
+    results = {name: ProfileResult(name, action="removed") for name in names}
+    results |= {result.name: result for result in pruned.hosts}
+    if not dry_run:
+        disconnect(before, [host for host in hosts if results[host.name].status != "fail"])
+    return EditOutcome(list(results.values()), [], list(names), _changed_lines(text, file.text))
+
+
+def _refuse_stranding(workspace: Workspace, names: dict[str, None]) -> None:
+    for name in sorted({hop.name for _, hop in _jumps(workspace)} & names.keys()):
+        if behind := fold(
+            host.name for host, hop in _jumps(workspace) if hop.name == name and host.name not in names
+        ):
+            raise FleetError(
+                f"{name} is the jump of {behind}, so nothing was removed.",
+                f"Remove them too, or give them another jump. To keep {name} as a jump alone, set profile = "
+                "false on it and run: fleet sync --prune",
+            )
+
+
+def rename(
+    path: Path, old: str, new: str, dry_run: bool = False, on_progress: OnProgress = no_progress
+) -> EditOutcome:
+    Workspace.open(path)
+    with editing(path) as file:
+        before, text = Workspace.open(path), file.text
+        host, *others = select(before.inventory, [old])
+        if others:
+            raise FleetError(
+                f"{old} matches several hosts, and rename takes one.", f"Name one, such as {host.name}."
+            )
+        new = checked_name(before, new)
+        # Until a sync has moved the profile, it is still under an even earlier name.
+        profile = host.renamed_from if _awaits_rename(before, host) else host.name
+        _refuse_taken(before, new, profile)
+        release_name(file, before, new)
+        released = workspace_of(file, before).inventory
+        edits = HostEdits(file.text, released)
+        edits.rename(
+            released.hosts[host.name], new, profile if host.settings.profile and profile != new else None
+        )
+        file.text = edits.text
+        after = workspace_of(file, before)
+        refuse_side_effects(before.inventory, after.inventory, {host.name: new})
+        if not dry_run:
+            file.save()
+    # The profiles of the hosts behind it name their jump.
+    concerned = [after.inventory.hosts[new], *(each for each, hop in _jumps(after) if hop.name == new)]
+    synced = sync(after, concerned, dry_run=dry_run, on_progress=on_progress)
+    results = synced.hosts if host.settings.profile else [ProfileResult(new), *synced.hosts]
+    return EditOutcome(results, [], [host.name, new], _changed_lines(text, file.text))
+
+
+def _refuse_taken(workspace: Workspace, name: str, own_profile: str | None) -> None:
+    if name in workspace.inventory.hosts:
+        raise FleetError(f"{name} is already a host.", "Choose another name.")
+    folder = workspace.home.profile(name)
+    if name != own_profile and folder.exists():
+        message = f"Hermes already has a profile called {name}, in {files.tilde(folder)}."
+        raise FleetError(message, "Choose another name, or move that profile aside.")
+
+
+def checked_name(workspace: Workspace, typed: str) -> str:
+    name = typed.strip().lower()
+    if not NAME.fullmatch(name):
+        message = f"{typed[:80]!r} cannot name a host: only a-z, 0-9, '-' and '_' can, 64 at most."
+        raise FleetError(message, f"Call it {legal_name(name)}.")
+    if fault := HermesRules(workspace.home).check_name(name):
+        raise FleetError(f"Cannot use that name: {fault}.", f"Call it {name}-host.")
+    return name
+
+
+def release_name(file: InventoryFile, workspace: Workspace, name: str) -> None:
+    """A `renamed_from` that has done its work must not keep the name from being used again."""
+    hosts = workspace.inventory.hosts.values()
+    for host in hosts:
+        if host.renamed_from != name:
+            continue
+        if not any(_awaits_rename(workspace, each) for each in hosts if each.settings is host.settings):
+            edits = HostEdits(file.text, workspace.inventory)
+            edits.forget_earlier_name(host)
+            file.text = edits.text
+
+
+def workspace_of(file: InventoryFile, workspace: Workspace) -> Workspace:
+    """As it will be once the file is saved."""
+    return replace(workspace, inventory=parse(file.text, file.path, HermesRules(workspace.home)))
+
+
+def _awaits_rename(workspace: Workspace, host: Host) -> bool:
+    if host.renamed_from is None or workspace.home.profile(host.name).exists():
+        return False
+    return workspace.home.profile(host.renamed_from).exists()
+
+
+def _jumps(workspace: Workspace) -> list[tuple[Host, Host]]:
+    """Each host with each host of the inventory that it is reached through."""
+    hosts = workspace.inventory.hosts.values()
+    return [(host, hop) for host in hosts for hop in host.jumps if isinstance(hop, Host)]
+
+
+def _changed_lines(before: str, after: str) -> list[str]:
+    """Only the tables that differ are compared line by line, since difflib's time grows with the square."""
+    tables_before, tables_after = (re.split(r"(?m)^(?=\[)", text) for text in (before, after))
+    same = set(tables_before) & set(tables_after)
+    old, new = (
+        [line for table in tables if table not in same for line in table.splitlines() if line.strip()]
+        for tables in (tables_before, tables_after)
+    )
+    if len(old) * len(new) > _PAIRS_COMPARED:
+        return [f"-{line}" for line in old] + [f"+{line}" for line in new]
+    lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
+    return [line for line in lines if not line.startswith("@@")]
