@@ -24,7 +24,7 @@ from fleet.errors import FleetError
 def chat(
     ctx: typer.Context, host: OneHost, inventory: InventoryPath = None, timeout: LoginTimeout = 10
 ) -> None:
-    """Check one host, then start Hermes on it.
+    """Sync and check one host, then start Hermes on it.
 
     \b
     Examples:

@@ -1,9 +1,10 @@
-"""`fleet chat`: check one host, and say how to start Hermes on it."""
+"""`fleet chat`: bring one host's profile up to date, check it, and say how to start Hermes on it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fleet.commands.check.command import CheckResult, check
+from fleet.commands.sync import sync
 from fleet.hermes.oneshot import chat_command
 from fleet.inventory.model import Host
 from fleet.results import Outcome
@@ -18,8 +19,14 @@ class ChatOutcome(Outcome[CheckResult]):
 
 
 def prepare_chat(workspace: Workspace, host: Host, arguments: Sequence[str], timeout: float) -> ChatOutcome:
+    notices = []
+    (planned,) = sync(workspace, [host], dry_run=True).hosts
+    # A conflict is left to the check, which explains it.
+    is_behind = planned.action in ("created", "updated") and planned.status != "fail"
+    if is_behind and sync(workspace, [host]).hosts[0].status != "fail":
+        notices.append(f"The profile {host.name} was {planned.action} to match the inventory.")
     checked = check(workspace, [host], timeout, reuse=True)
-    outcome = ChatOutcome(checked.hosts, checked.notices)
+    outcome = ChatOutcome(checked.hosts, notices + checked.notices)
     if checked.hosts[0].hermes_may_start:
         outcome.command = chat_command(host.name, *arguments)
     return outcome

@@ -12,6 +12,15 @@ def test_chat_hands_over_to_hermes_with_its_arguments(bench, hermes):
     assert result.code == 0 and "on-nas" in result.out and server.logins == 1
 
 
+def test_chat_syncs_its_own_host_when_the_inventory_has_changed(bench, hermes, model):
+    bench.serve("other", "nas")
+    bench.declare('[defaults]\nnotes = "Mind the cat."\n' + bench.inventory.read_text())
+    result = bench.fleet("chat", "nas", "--", "-Q", "-q", "hello")
+    assert result.code == 0 and "nas was updated" in result.err
+    assert "Mind the cat." in str(model.turns[-1]["messages"])
+    assert bench.sync() == {"other": "updated", "nas": "unchanged"}
+
+
 def test_chat_refuses_with_the_fix(bench, hermes, model):
     bench.serve(
         "nas", "lost", extra='cwd = "/no/where"\n' + entry("asleep", free_port(), extra="optional = true")
