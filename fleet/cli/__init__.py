@@ -34,9 +34,12 @@ def main() -> None:
     from fleet.cli.app import build_app
     from fleet.cli.explain import explain_error
 
+    words = sys.argv[1:]
+    if words[:1] == ["help"]:
+        words = [word for word in words[1:2] if word != "help"] + ["--help"]
     try:
         try:
-            build_app("".join(sys.argv[1:2]))(prog_name="fleet")
+            build_app("".join(words[:1]))(words, prog_name="fleet")
         finally:
             sys.stdout.flush()
     except Exception as error:

@@ -1,4 +1,4 @@
-"""The commands, in the order of `fleet --help`."""
+"""Put the commands together."""
 
 from importlib import import_module
 from typing import Annotated
@@ -6,27 +6,9 @@ from typing import Annotated
 import typer
 
 from fleet import __version__
-from fleet.cli.options import CommandWithTail
+from fleet.cli.help import COMMANDS, Command, CommandsByTask, CommandWithTail
 
 # Each command is the function of its name in the module of its name. Python reserves two of the names.
-COMMANDS = (
-    "demo",
-    "init",
-    "import",
-    "enroll",
-    "list",
-    "schema",
-    "sync",
-    "undo",
-    "check",
-    "doctor",
-    "connect",
-    "disconnect",
-    "run",
-    "chat",
-    "ask",
-    "export",
-)
 _IN_PYTHON = {"import": "import_hosts", "list": "list_hosts"}
 
 
@@ -45,10 +27,10 @@ def fleet(
 
     \b
     Examples:
-      fleet demo                 see it work, on throwaway servers
-      fleet init pi@nas.lan      or: fleet import ssh-config
-      fleet sync && fleet check
-      hermes -p nas chat
+      fleet demo              see it work, on throwaway servers
+      fleet add pi@nas.lan    or: fleet import ssh-config
+      fleet chat nas
+      fleet help run          more about one command
     """
 
 
@@ -56,6 +38,7 @@ def build_app(first_word: str) -> typer.Typer:
     """Typer prepares every command that it is given, so it gets only the one that is asked for."""
     app = typer.Typer(
         callback=fleet,
+        cls=CommandsByTask,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -64,5 +47,5 @@ def build_app(first_word: str) -> typer.Typer:
     for name in [first_word] if first_word in COMMANDS else COMMANDS:
         function = _IN_PYTHON.get(name, name)
         command = getattr(import_module(f"fleet.cli.{function}"), function)
-        app.command(name, cls=CommandWithTail if name in ("run", "chat") else None)(command)
+        app.command(name, cls=CommandWithTail if name in ("run", "chat") else Command)(command)
     return app

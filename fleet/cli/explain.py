@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from fleet.causes import Cause
+from fleet.causes import NO_ANSWER, Cause
 from fleet.cli.output import count, note, paint, safe, wrapped
 from fleet.errors import FleetError
 from fleet.findings import Finding, Fix
@@ -29,6 +29,16 @@ def named(names: Sequence[str]) -> str:
         if len(folded) <= _NAMES_SHOWN
         else f"{folded[:_NAMES_SHOWN].rpartition(',')[0]},... ({count(len(names), 'host')})"
     )
+
+
+def needing_attention(results: Sequence[HostResult]) -> list[HostResult]:
+    """The hosts with findings, less those of an optional host that is only asleep."""
+    troubled = []
+    for result in results:
+        findings = [f for f in result.findings if f.severity == "fail" or f.cause not in NO_ANSWER]
+        if findings:
+            troubled.append(HostResult(result.name, findings))
+    return troubled
 
 
 def explain_findings(results: Sequence[HostResult], in_full: Sequence[Cause] = ()) -> None:

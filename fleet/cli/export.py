@@ -18,7 +18,7 @@ from fleet.errors import FleetError
 
 
 def export(
-    kind: Annotated[Literal["nemo-fabric"], typer.Argument(show_default=False)],
+    kind: Annotated[Literal["nemo-fabric"], typer.Argument(metavar="nemo-fabric")],
     host: OneHost,
     inventory: InventoryPath = None,
 ) -> None:

@@ -7,21 +7,33 @@ from typing import Any, NoReturn
 
 import typer
 
+from fleet.cli.explain import explain_findings, needing_attention, tally
 from fleet.cli.output import note
 from fleet.commands.capture import Capture
 from fleet.findings import Finding
 from fleet.results import WHEN_SET, HostResult, Outcome
 
 
-def finish(outcome: Outcome[Any], as_json: bool, exit_code: int | None = None) -> NoReturn:
-    """The text for people, if that was wanted, is already printed."""
+def finish(
+    outcome: Outcome[Any], as_json: bool, exit_code: int | None = None, quiet: bool = False
+) -> NoReturn:
+    """The full text for people, if that was wanted, is already printed."""
     if as_json:
         _print_json(outcome)
-    else:
+    elif not quiet or _print_what_needs_attention(outcome):
         for notice in outcome.notices:
             note(f"Note: {notice}")
     sys.stdout.flush()
     raise typer.Exit(exit_code or int(any(result.status == "fail" for result in outcome.hosts)))
+
+
+def _print_what_needs_attention(outcome: Outcome[Any]) -> bool:
+    """Whether there was anything."""
+    troubled = needing_attention(outcome.hosts)
+    if troubled:
+        explain_findings(troubled)
+        print(f"\n{tally(outcome.hosts)}")
+    return bool(troubled)
 
 
 def _print_json(outcome: Outcome[Any]) -> None:

@@ -10,15 +10,15 @@ from fleet.cli.finish import finish
 from fleet.cli.options import DryRun, InventoryPath, Json
 from fleet.cli.output import count, safe, say
 from fleet.cli.progress import ProgressLine
+from fleet.commands.find_inventory import find_inventory
 from fleet.commands.import_hosts import ImportOutcome, Source
 from fleet.commands.import_hosts import import_hosts as run_import
-from fleet.inventory.load import locate
 
 _NEXT = "Next: `fleet sync && fleet check`, or `fleet enroll` if the hosts take only a password so far."
 
 
 def import_hosts(
-    source: Annotated[Source, typer.Argument(show_default=False)],
+    source: Annotated[Source, typer.Argument(metavar="ssh-config|ansible|profiles")],
     path: Annotated[Path | None, typer.Argument(metavar="PATH", show_default=False)] = None,
     inventory: InventoryPath = None,
     dry_run: DryRun = False,
@@ -33,7 +33,7 @@ def import_hosts(
       ansible-inventory --list | fleet import ansible -
       fleet import profiles
     """
-    file = locate(inventory)
+    file = find_inventory(inventory)
     with ProgressLine() as progress:
         outcome = run_import(file, source, path, dry_run, progress)
     if not as_json:

@@ -13,7 +13,7 @@ from fleet.inventory.load import locate
 
 def init(
     addresses: Annotated[
-        list[str] | None, typer.Argument(metavar="USER@HOST:PORT", show_default=False)
+        list[str] | None, typer.Argument(metavar="USER@HOST:PORT...", show_default=False)
     ] = None,
     inventory: InventoryPath = None,
 ) -> None:

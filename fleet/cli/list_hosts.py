@@ -17,7 +17,14 @@ def list_hosts(selectors: Selectors = None, inventory: InventoryPath = None, as_
     outcome = run_list(*open_workspace(inventory, selectors))
     if not as_json:
         rows = [
-            (host.name, host.address, host.user, str(host.port), host.jump or "", ",".join(host.groups))
+            (
+                host.name,
+                host.real_address,
+                host.user,
+                str(host.port),
+                host.real_jump or "",
+                ",".join(host.groups),
+            )
             for host in outcome.hosts
         ]
         print_table(("HOST", "ADDRESS", "USER", "PORT", "JUMP", "GROUPS"), rows)

@@ -5,23 +5,23 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from fleet.cli.explain import explain_problems
 from fleet.cli.output import note
 from fleet.cli.progress import ProgressLine
+from fleet.commands.find_inventory import find_inventory
 from fleet.errors import FleetError
 from fleet.inventory.model import Host
 from fleet.inventory.selectors import select
 from fleet.workspace import Workspace
 
-_TAIL = "fleet.tail"
+TAIL = "fleet.tail"  # where a context keeps the words after `--`
 
 
-def _complete(ctx: typer.Context, incomplete: str) -> list[str]:
+def complete_hosts(ctx: typer.Context, incomplete: str) -> list[str]:
     try:
         named = ctx.params.get("inventory")
-        inventory = Workspace.open(Path(named) if named else None).inventory
+        inventory = Workspace.open(find_inventory(Path(named) if named else None)).inventory
     except (FleetError, OSError):
         return []
     done = incomplete[: max(incomplete.rfind(","), incomplete.rfind("!")) + 1]
@@ -34,6 +34,12 @@ def _seconds(value: float | None) -> float | None:
     return value
 
 
+def _at_least_one(value: int) -> int:
+    if value < 1:
+        raise typer.BadParameter("give a number of 1 or more.")
+    return value
+
+
 def seconds(help: str, *names: str) -> Any:
     return typer.Option(*names or ["--timeout"], metavar="S", callback=_seconds, help=help)
 
@@ -41,51 +47,59 @@ def seconds(help: str, *names: str) -> Any:
 Selectors = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="SEL",
-        autocompletion=_complete,
+        metavar="SEL...",
+        autocompletion=complete_hosts,
         show_default=False,
         help="Names, globs, ranges or @groups; !x takes away. Default: all hosts.",
     ),
 ]
-Words = Annotated[
-    list[str], typer.Argument(metavar="SEL... PROMPT", autocompletion=_complete, show_default=False)
+NamedHosts = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SEL...",
+        autocompletion=complete_hosts,
+        help="Names, globs, ranges or @groups; !x takes away.",
+    ),
 ]
-OneHost = Annotated[str, typer.Argument(metavar="HOST", autocompletion=_complete, show_default=False)]
+Words = Annotated[
+    list[str], typer.Argument(metavar="SEL... PROMPT", autocompletion=complete_hosts, show_default=False)
+]
+OneHost = Annotated[str, typer.Argument(metavar="HOST", autocompletion=complete_hosts, show_default=False)]
 InventoryPath = Annotated[
     Path | None,
     typer.Option("--inventory", "-i", metavar="FILE", show_default=False, help="The inventory to use."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only what needs attention.")]
+AsRoot = Annotated[bool, typer.Option("--sudo", help="Work as root, through sudo or doas.")]
+PasswordStdin = Annotated[
+    bool, typer.Option("--password-stdin", help="Read the password from standard input's first line.")
+]
+Yes = Annotated[
+    bool, typer.Option("--yes", "-y", help="Accept the listed host keys, and make a missing key pair.")
+]
+Retire = Annotated[
+    Path | None,
+    typer.Option("--retire", metavar="OLD.pub", help="Remove this key, once the inventory's key logs in."),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", "-n", help="Show what would change, and write nothing.")]
 LoginTimeout = Annotated[float, seconds("Seconds that each login may take.")]
 Parallel = Annotated[
-    int, typer.Option("--parallel", "-P", metavar="N", min=1, help="How many hosts at a time.")
+    int,
+    typer.Option("--parallel", "-P", metavar="N", callback=_at_least_one, help="How many hosts at a time."),
 ]
 
 
-class CommandWithTail(TyperCommand):
-    """Keeps the words after `--` apart from the selectors before it."""
-
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "-- COMMAND" if self.name == "run" else "[-- ARGS]"]
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if "--" in args:
-            split = args.index("--")
-            args, ctx.meta[_TAIL] = args[:split], args[split + 1 :]
-        return super().parse_args(ctx, args)
-
-
 def tail(ctx: typer.Context) -> list[str]:
-    return list(ctx.meta.get(_TAIL, []))
+    return list(ctx.meta.get(TAIL, []))
 
 
 def open_workspace(path: Path | None, selectors: Sequence[str] | None = None) -> tuple[Workspace, list[Host]]:
-    workspace = Workspace.open(path)
+    workspace = Workspace.open(find_inventory(path))
     workspace.client.on_progress = ProgressLine()
     explain_problems(workspace.inventory.path, workspace.inventory.warnings)
     if not workspace.inventory.hosts:
-        note(f"{workspace.inventory.path} has no hosts yet. Add one there, or run: fleet import ssh-config")
+        note(f"{workspace.inventory.path} has no hosts yet. Add one: fleet add USER@HOST")
     return workspace, select(workspace.inventory, selectors)
 
 

@@ -9,13 +9,14 @@ import typer
 from fleet import files
 from fleet.cli.explain import explain_findings, named
 from fleet.cli.finish import finish
-from fleet.cli.options import DryRun, InventoryPath, Json, Selectors, open_workspace
+from fleet.cli.options import DryRun, InventoryPath, Json, Quiet, Selectors, open_workspace
 from fleet.cli.output import count, paint, safe, say
 from fleet.cli.progress import ProgressLine
 from fleet.commands.sync import sync as run_sync
 from fleet.profiles.plan import Action, Difference, ProfileResult
 
 _DIFFS_SHOWN = 10
+_CHANGING = ("created", "updated", "pruned", "conflict")
 
 
 def sync(
@@ -27,6 +28,7 @@ def sync(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Take the inventory's side in conflicts.")] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Move aside the profiles of removed hosts.")] = False,
+    quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
     """Make the Hermes profiles match the inventory.
@@ -45,13 +47,16 @@ def sync(
         outcome = run_sync(
             workspace, chosen, dry_run=dry_run or check, force=force, prune=prune, on_progress=progress
         )
-    if not as_json:
+    if quiet and check and outcome.pending and not as_json:
+        pending = [result.name for result in outcome.hosts if result.action in _CHANGING]
+        say(f"A sync would change {named(pending)}.")
+    if not (as_json or quiet):
         if dry_run:
             _print_diffs(outcome.hosts)
         print_actions(outcome.hosts)
         if dry_run or check:
             say("Nothing was written." if outcome.pending else "Nothing to do.")
-    finish(outcome, as_json, 1 if check and outcome.pending else None)
+    finish(outcome, as_json, 1 if check and outcome.pending else None, quiet)
 
 
 def print_actions(results: Sequence[ProfileResult]) -> None:

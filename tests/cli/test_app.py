@@ -1,6 +1,7 @@
 """The package as installed, its help and completion, and the demo."""
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -35,6 +36,15 @@ def test_list_loads_nothing_heavy(bench):
 def test_help_has_examples_and_fits_a_terminal(bench, command):
     result = bench.fleet(*command.split(), "--help", env={"COLUMNS": "80"})
     assert result.code == 0 and "Example" in result.out and max(map(len, result.out.splitlines())) <= 80
+    assert not re.search(r"<\w|x>=|[{}]", result.out)
+
+
+def test_help_is_a_command_too_and_groups_by_task(bench):
+    overview = bench.fleet("help")
+    assert (overview.code, overview.out) == (0, bench.fleet("--help").out)
+    assert "\nWork on hosts:\n" in overview.out
+    assert [line.split()[0] for line in overview.out.splitlines()[-2:]] == ["schema", "export"]
+    assert bench.fleet("help", "cp").out.startswith("Usage: fleet cp [OPTIONS] SOURCE... DEST\n")
 
 
 def test_version(bench):
@@ -58,6 +68,8 @@ def test_completion_offers_hosts_and_groups(bench, typed, offered):
         ["list", "-i", "."],
         ["check", "--timeout", "nan"],
         ["ask", "question"],
+        ["run", "--parallel", "0", "--", "true"],
+        ["help", "nothing"],
         ["import", "ansible"],
     ],
 )
