@@ -172,9 +172,10 @@ def _bars_adding(failure: Finding | None) -> bool:
 
 def _for_another_try(failure: Finding) -> Finding:
     """No command can name a host that is not in the inventory."""
+    advice = failure.fix.advice.replace(" in the inventory", "")
     if not failure.fix.takes_hosts:
-        return failure
-    advice, then, _ = failure.fix.advice.replace(" in the inventory", "").partition(", then")
+        return replace(failure, fix=replace(failure.fix, advice=advice))
+    advice, then, _ = advice.partition(", then")
     if not then:
         advice = "See what plain `ssh -v` says"
     return replace(failure, fix=Fix(f"{advice}, then add it again."))

@@ -1,8 +1,9 @@
 """First contact with sshd containers that take only a password."""
 
 import shlex
+import subprocess
 
-from tests.support.bench import entry, mode, run
+from tests.support.bench import entry, eventually, mode, run
 from tests.support.terminal import Terminal
 
 PASSWORD = "pa$$ 'word'"
@@ -163,3 +164,27 @@ def test_a_home_that_others_can_write_is_named_and_two_keys_share_one_wrong_pass
     box.sh("chmod go-w /home/hermes")
     assert bench.fleet("enroll").code == 0
     assert len(box.sh("cat ~hermes/.ssh/authorized_keys").splitlines()) == 2
+
+
+def test_keys_that_only_an_agent_holds_are_a_way_in_and_a_proof(bench):
+    server = bench.serve("nas")
+    new = make_key(bench, "new")
+    socket = bench.folder / "agent"
+    agent = subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL)
+    try:
+        eventually(socket.exists)
+        env = {"SSH_AUTH_SOCK": str(socket)}
+        run(["ssh-add", bench.key, bench.folder / "new"], env, check=True)
+        for name in ("id_ed25519", "new"):
+            (bench.folder / name).unlink()
+        bench.configure_ssh(f"IdentityAgent {socket}")
+        bench.declare(bench.inventory.read_text() + 'key = "new"')
+        # This server never reads authorized_keys, so only the old key can log in.
+        result = bench.fleet("enroll", "--retire", f"{bench.key}.pub", env=env)
+        assert result.code == 1 and "is in authorized_keys, but" in result.out, result
+        assert (server.home / ".ssh/authorized_keys").read_text() == new
+        server.authorized_key = new
+        assert bench.fleet("enroll", env=env).code == 0
+    finally:
+        agent.terminate()
+        agent.wait()
