@@ -1,7 +1,6 @@
 """Ask the user for a yes or a password."""
 
 import getpass
-import os
 import sys
 from pathlib import Path
 from typing import TextIO
@@ -9,21 +8,9 @@ from typing import TextIO
 from fleet import files
 from fleet.cli.output import count, note, safe
 from fleet.cli.progress import ProgressLine
+from fleet.cli.sudo import piped_password
 from fleet.commands.enroll.first_contact import Contact
 from fleet.errors import FleetError
-
-_PASSWORD_LIMIT = 4096
-
-
-def piped_password() -> str:
-    """The first line of standard input. It is read byte by byte, since the rest may be a command's input."""
-    line = b""
-    while len(line) < _PASSWORD_LIMIT and (byte := os.read(sys.stdin.fileno(), 1)) not in (b"", b"\n"):
-        line += byte
-    if len(line) == _PASSWORD_LIMIT:
-        message = f"The password is longer than the limit of {_PASSWORD_LIMIT:,} bytes."
-        raise FleetError(message, "Put it alone on the first line of standard input.")
-    return line.decode("utf-8-sig", "surrogateescape").removesuffix("\r")
 
 
 class Terminal:

@@ -3,19 +3,20 @@
 import contextlib
 import os
 import select
+import sys
 import termios
 import threading
 from collections.abc import Iterator
 
 from fleet.cli.output import note
 from fleet.cli.progress import ProgressLine
-from fleet.cli.questions import piped_password
 from fleet.commands.access import Access
 from fleet.errors import FleetError
 from fleet.event import Event
 from fleet.ssh.masters import DEFAULT_TIMEOUT, Masters
 from fleet.workspace import Workspace
 
+_PASSWORD_LIMIT = 4096
 _LOCAL_MODES = 3  # their place in termios's list
 
 
@@ -37,6 +38,17 @@ def terminal_access(
             password = piped_password() or None
             access.ask_password = lambda: password
         yield access
+
+
+def piped_password() -> str:
+    """The first line of standard input. It is read byte by byte, since the rest may be a command's input."""
+    line = b""
+    while len(line) < _PASSWORD_LIMIT and (byte := os.read(sys.stdin.fileno(), 1)) not in (b"", b"\n"):
+        line += byte
+    if len(line) == _PASSWORD_LIMIT:
+        message = f"The password is longer than the limit of {_PASSWORD_LIMIT:,} bytes."
+        raise FleetError(message, "Put it alone on the first line of standard input.")
+    return line.decode("utf-8-sig", "surrogateescape").removesuffix("\r")
 
 
 @contextlib.contextmanager
@@ -85,7 +97,7 @@ class _Prompt:
             select.select([terminal, self._stop.fileno()], [], [])  # macOS cannot poll a terminal
             if self._stop.is_set():
                 return ""
-            return os.fsdecode(os.read(terminal, 4096)).removesuffix("\n")
+            return os.fsdecode(os.read(terminal, _PASSWORD_LIMIT)).removesuffix("\n")
         finally:
             termios.tcsetattr(terminal, termios.TCSAFLUSH, before)
             os.write(terminal, b"\n")

@@ -3,6 +3,7 @@
 import io
 import os
 import signal
+import struct
 import tarfile
 
 import pytest
@@ -108,11 +109,25 @@ def test_a_large_file_takes_no_memory_and_an_interrupted_one_leaves_the_old(benc
         large.truncate(10**11)
     (a.home / "large").write_text("old")
     job = bench.spawn("cp", "large", "a:")
-    eventually(lambda: list(a.home.glob(".fleet-*/item")))
+    eventually(lambda: list(a.home.glob(".fleet-*")))
     job.send_signal(signal.SIGINT)
     job.communicate()
     assert job.returncode == 130 and (a.home / "large").read_text() == "old"
     eventually(lambda: not drafts(a.home))
+
+
+def test_a_replaced_file_keeps_its_access_list(bench):
+    target = bench.serve("a").home / "file"
+    target.write_text("a longer, older text")
+    # Linux's form: a version, then tag, rights and id for owner, one user, group, mask and others.
+    entries = [(1, 6, -1), (2, 6, 4242), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+    rights = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries)
+    try:
+        os.setxattr(target, "system.posix_acl_access", rights)
+    except (AttributeError, OSError):
+        pytest.skip("this file system has no access lists in Linux's form")
+    assert bench.fleet("cp", bench.write("file", "new"), "a:").code == 0
+    assert (target.read_text(), os.getxattr(target, "system.posix_acl_access")) == ("new", rights)
 
 
 def test_a_link_from_one_copy_does_not_lead_the_next_one_outside(bench):

@@ -9,14 +9,18 @@ fail() {
 }
 
 clean_up() {
-    [ -z "$stage" ] || rm -rf "$stage"
-    [ -z "$draft" ] || rm -rf "$draft"
+    for left in "$stage" "$draft"; do
+        if [ -e "$left" ] || [ -L "$left" ]; then
+            rm -rf "$left"
+        fi
+    done
 }
 
-stage='' draft=''
+stage='' draft='' item_owner=''
 trap clean_up EXIT
 trap 'exit 1' HUP INT PIPE TERM
 export LC_ALL=C
+unset BLOCK_SIZE LS_BLOCK_SIZE # GNU ls would scale the size
 
 # Sets $real to the path $1, with the links at its end followed.
 resolve() {
@@ -48,47 +52,64 @@ find_target() {
     target=$real
 }
 
-# Sets $stage to a new private folder on the target's file system.
-make_stage() {
+# Sets $folder to one on the target's file system, for the copy that is under way.
+find_folder() {
     folder=${target%/*}
     if [ -d "$target" ] && [ ! -L "$target" ]; then
         folder=$target
     fi
     [ -d "$folder/" ] || fail "There is no folder $folder"
     [ -w "$folder/" ] || fail "Cannot write in $folder/: Permission denied, or it is read-only"
-    mkdir -m 700 "$folder/.fleet-$token" || exit 1
-    stage=$folder/.fleet-$token
+}
+
+# Sets $letters, $owner and $size for the file $1. Not every host has stat, but each has ls.
+describe() {
+    set -f
+    # shellcheck disable=SC2046
+    set -- $(ls -ldn "$1")
+    set +f
+    [ $# -gt 5 ] || exit 1
+    letters=${1#?} owner=$3:$4 size=$5
 }
 
 receive_file() { # size, mode
-    cat >"$stage/item" || exit 1
-    [ $(($(wc -c <"$stage/item"))) = "$1" ] || fail "The file changed or was cut short on its way"
-    [ -f "$target" ] || chmod "$(printf %o $(($2 & ~$(umask))))" "$stage/item" || exit 1
+    find_folder
+    item=$folder/.fleet-$token
+    stage=$item
+    (umask 077 && set -C && exec cat >"$item") || exit 1
+    describe "$item"
+    [ "$size" = "$1" ] || fail "The file changed or was cut short on its way"
+    item_owner=$owner
+    [ -f "$target" ] || chmod "$(printf %o $(($2 & ~$(umask))))" "$item" || exit 1
 }
 
 receive_folder() {
+    find_folder
+    mkdir -m 700 "$folder/.fleet-$token" || exit 1
+    stage=$folder/.fleet-$token
+    item=$stage/item
     (cd "$stage" && tar xof -) || exit 1
     [ -f "$stage/whole" ] || fail "The folder was cut short on its way"
 }
 
-# Gives the file $1 the owner and mode of the file $2. Not every host has stat, but each has ls.
+# Gives the file $1 the owner and mode of the file $2.
 inherit() {
-    # shellcheck disable=SC2046
-    set -f -- "$1" "$2" && set -- "$@" $(ls -ldn "$2") && set +f
-    case $3 in
+    describe "$2"
+    case $letters in
     *+) # Only cp can carry an access list over.
-        cp -p "$2" "$1.old" && chmod u+w "$1.old" && cat "$1" >"$1.old" && mv -f "$1.old" "$1" || exit 1
+        draft=${2%/*}/.fleet-$token.new
+        cp -p "$2" "$draft" && chmod u+w "$draft" && cat "$1" >"$draft" && mv -f "$draft" "$1" || exit 1
         ;;
     esac
-    if ! chown "$5:$6" "$1" 2>/dev/null; then
+    if [ "$owner" != "$item_owner" ] && ! chown "$owner" "$1" 2>/dev/null; then
         # An owner cannot keep a group that it is not in. That is no loss if the group has the rights of all.
-        others=${3#???????}
-        case $5$3 in
-        "$(id -u)"-???"${others%"${others#???}"}"*) ;;
-        *) fail "Cannot keep the owner and group ($5:$6) of $2: Permission denied" ;;
+        others=${letters#??????}
+        case ${owner%:*}:$letters in
+        "$(id -u)":???"${others%"${others#???}"}"*) ;;
+        *) fail "Cannot keep the owner and group ($owner) of $2: Permission denied" ;;
         esac
     fi
-    letters=${3#?} mode=0
+    mode=0
     for bit in 256 128 64 32 16 8 4 2 1; do
         case $letters in [rwxst]*) mode=$((mode + bit)) ;; esac
         case $bit$letters in
@@ -124,12 +145,11 @@ place() {
     elif [ -e "$2" ]; then
         fail "$2 is in the way: only a file can replace a file, and only a folder can join a folder"
     fi
-    if [ "${1%/*/*}" = "${2%/*}" ]; then
+    if [ "${1%/*}" = "${2%/*}" ]; then
         mv -f "$1" "$2" || exit 1
     else
         # From another file system mv would copy, so first bring it next to its place.
         draft=${2%/*}/.fleet-$token.new
         mv -f "$1" "$draft" && mv -f "$draft" "$2" || exit 1
-        draft=''
     fi
 }

@@ -21,23 +21,23 @@ class Spot:
 
 
 def receive_file(spot: Spot, size: int, mode: int) -> str:
-    return _placing(spot, f"make_stage; receive_file {size} {mode}", '"$stage/item"')
+    return _placing(spot, f"receive_file {size} {mode}")
 
 
 def receive_folder(spot: Spot) -> str:
-    return _placing(spot, "make_stage; receive_folder", '"$stage/item"')
+    return _placing(spot, "receive_folder")
 
 
 def move_into_place(spot: Spot, item: Path) -> str:
-    return _placing(spot, ":", shlex.quote(str(item.absolute())))
+    return _placing(spot, f"item={shlex.quote(str(item.absolute()))}")
 
 
-def _placing(spot: Spot, receive: str, item: str) -> str:
-    """The script prints where the copy went."""
+def _placing(spot: Spot, receive: str) -> str:
+    """`receive` sets $item. The script prints where the copy went."""
     return (
         f"dest={_word(spot.dest)} name={shlex.quote(spot.name)} token={os.urandom(6).hex()}\n"
         f"into={'yes' * spot.into} trusted={'yes' * spot.trusted}\n"
-        f'{_functions()}\nfind_target; {receive}; place {item} "$target"; printf %s "$target"'
+        f'{_functions()}\nfind_target; {receive}; place "$item" "$target"; printf %s "$target"'
     )
 
 
