@@ -1,11 +1,12 @@
 import sys
 
-from benchmarks import peers, scale
+from benchmarks import copying, peers, scale
 from benchmarks.rig import Rig
 
 PARTS = {
     "peers": peers.against_peers,
     "links": peers.bad_links,
+    "cp": copying.against_scp,
     "scale": scale.every_command,
     "offline": scale.at_the_limit,
 }

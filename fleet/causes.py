@@ -59,6 +59,7 @@ class Cause(StrEnum):
     # run and ask
     COMMAND_FAILED = auto()
     SUDO_FAILED = auto()
+    COPY_FAILED = auto()
     INTERRUPTED = auto()
     HERMES_ERROR = auto()
     OUTPUT_CUT = auto()

@@ -9,7 +9,7 @@ import typer
 from fleet.cli.check_table import causes, check_with_progress, print_check
 from fleet.cli.explain import explain_findings
 from fleet.cli.finish import finish
-from fleet.cli.options import InventoryPath, Json, LoginTimeout, Selectors, open_workspace
+from fleet.cli.options import InventoryPath, Json, LoginTimeout, Quiet, Selectors, open_workspace
 from fleet.cli.output import is_fancy, note
 from fleet.cli.tables import Row, live_table
 from fleet.commands.check.watch import HostState, Watch
@@ -29,6 +29,7 @@ def check(
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Print the ssh command that repeats each failure.")
     ] = False,
+    quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
     """Will Hermes work on these hosts?
@@ -49,10 +50,10 @@ def check(
     workspace, hosts = open_workspace(inventory, selectors)
     if watch and hosts:
         _show_watch(Watch(workspace, hosts, timeout), [host.name for host in hosts])
-    outcome = check_with_progress(workspace, hosts, timeout, reuse, live=not as_json)
-    if not as_json:
+    outcome = check_with_progress(workspace, hosts, timeout, reuse, live=not (as_json or quiet))
+    if not (as_json or quiet):
         print_check(outcome.hosts, verbose)
-    finish(outcome, as_json)
+    finish(outcome, as_json, quiet=quiet)
 
 
 def _show_watch(watch: Watch, names: list[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fleet.causes import Cause
 from fleet.cli.explain import explain_findings, named, tally
 from fleet.cli.finish import finish
-from fleet.cli.options import InventoryPath, Json, Selectors, open_workspace, seconds, with_profiles
+from fleet.cli.options import InventoryPath, Json, Quiet, Selectors, open_workspace, seconds, with_profiles
 from fleet.cli.output import width
 from fleet.cli.progress import ProgressLine
 from fleet.cli.tables import print_table
@@ -19,6 +19,7 @@ def doctor(
         float | None,
         seconds("Seconds that each model may take: by default 60, or 300 if it may have to load."),
     ] = None,
+    quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
     """Will the models, keys and MCP servers work?
@@ -35,7 +36,7 @@ def doctor(
     workspace, hosts = open_workspace(inventory, selectors)
     with ProgressLine() as progress:
         outcome = run_doctor(workspace.home, with_profiles(hosts), timeout, progress)
-    if not as_json and outcome.hosts:
+    if not (as_json or quiet) and outcome.hosts:
         alike: dict[tuple[str, str], list[str]] = {}
         for result in outcome.hosts:
             alike.setdefault((result.status, result.model or ""), []).append(result.name)
@@ -44,7 +45,7 @@ def doctor(
         )
         explain_findings(outcome.hosts, in_full=(Cause.LOGIN_NEEDED,))
         print(f"\n{tally(outcome.hosts)}")
-    finish(outcome, as_json)
+    finish(outcome, as_json, quiet=quiet)
 
 
 def _rows(names: list[str], status: str, model: str) -> list[tuple[str, str, str]]:

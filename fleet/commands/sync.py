@@ -1,6 +1,6 @@
 """`fleet sync`: plan every profile, then apply the plans."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from fleet import files
@@ -33,9 +33,10 @@ def sync(
     dry_run: bool = False,
     force: bool = False,
     prune: bool = False,
+    removed: Collection[str] = (),
     on_progress: OnProgress = no_progress,
 ) -> SyncOutcome:
-    """Only a sync of all hosts, with `hosts` None, looks for orphans."""
+    """Only a sync of all hosts, with `hosts` None, looks for orphans. Those in `removed` are pruned."""
     selected = workspace.inventory.hosts.values() if hosts is None else hosts
     chosen = [host for host in selected if host.settings.profile]
     targets = workspace.targets(chosen)
@@ -47,6 +48,9 @@ def sync(
             stage.advance()
         if hosts is None:
             plans += plan_orphans(workspace, planner.ownership, prune) + plan_leftovers(workspace)
+        elif removed:
+            orphans = plan_orphans(workspace, planner.ownership, True)
+            plans += [plan for plan in orphans if plan.result.name in removed]
         return plans
 
     if dry_run:
