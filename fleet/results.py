@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
+from fleet.causes import NO_ANSWER, Cause
 from fleet.findings import Finding
 
 Status = Literal["ok", "warn", "fail"]
 
 # Metadata for a result's field: JSON has it only when it is set.
 WHEN_SET = {"json": "when set"}
+
+_NOT_DONE = {*NO_ANSWER, Cause.SKIPPED}  # even as a warning
 
 
 @dataclass(slots=True)
@@ -23,6 +26,12 @@ class HostResult:
         if any(finding.severity == "fail" for finding in self.findings):
             return "fail"
         return "warn" if self.findings else "ok"
+
+    @property
+    def ending(self) -> str:
+        """In a word or two, and with nothing that the host said."""
+        causes = (each.cause for each in self.findings if each.severity == "fail" or each.cause in _NOT_DONE)
+        return str(next(causes, "ok"))
 
 
 R = TypeVar("R", bound=HostResult)

@@ -13,7 +13,7 @@ LAYERS = [
     {"importers", "demo"},
     {"profiles"},
     {"plugin"},
-    {"workspace", "launcher"},
+    {"workspace", "launcher", "log"},
     {"hermes"},
     {"inventory", "ssh", "formats", "reading"},
     {"results"},

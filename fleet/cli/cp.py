@@ -45,6 +45,7 @@ def cp(
     workspace, _ = open_workspace(inventory)
     *sources, destination = (parse_location(text, workspace.inventory) for text in paths)
     with terminal_access(workspace, as_root, password_stdin, parallel) as access:
+        access.who = "cp"
         outcome = copy(access, sources, destination)
         interrupted = access.stop.is_set()
     if not (as_json or quiet):

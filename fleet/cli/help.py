@@ -8,7 +8,7 @@ from fleet.cli.options import TAIL
 
 _TASKS = {
     "Get started": ("demo", "add", "import", "init"),
-    "Work on hosts": ("chat", "ask", "run", "cp"),
+    "Work on hosts": ("chat", "ask", "run", "cp", "log"),
     "Change the fleet": ("list", "rename", "remove", "enroll", "sync", "undo"),
     "Check and connect": ("check", "doctor", "connect", "disconnect"),
     "For other programs": ("schema", "export"),

@@ -13,7 +13,8 @@ from fleet.cli.progress import ProgressLine
 from fleet.commands.access import Access
 from fleet.errors import FleetError
 from fleet.event import Event
-from fleet.ssh.masters import DEFAULT_TIMEOUT, Masters
+from fleet.ssh.login import DEFAULT_TIMEOUT
+from fleet.ssh.masters import Masters
 from fleet.workspace import Workspace
 
 _PASSWORD_LIMIT = 4096

@@ -1,7 +1,7 @@
 """What `run` and `cp` need to work on hosts. It takes no terminal, so a long-lived process can use it too."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from fleet import files
@@ -10,9 +10,10 @@ from fleet.event import Event
 from fleet.findings import Finding, warning
 from fleet.hermes.home import read_env
 from fleet.inventory.model import Host
+from fleet.log import store
 from fleet.profiles.record import RECORD, parse_record
 from fleet.progress import OnProgress, no_progress
-from fleet.results import R
+from fleet.results import HostResult, R
 from fleet.ssh.command import Sudo
 from fleet.ssh.fan_out import fan_out
 from fleet.ssh.masters import Masters
@@ -35,6 +36,22 @@ class Access:
     ask_password: Callable[[], str | None] = lambda: None
     parallel: int = HOSTS_AT_ONCE
     on_progress: OnProgress = no_progress
+    who: str = "run"  # for the log, as is the approval
+    approval: store.Approval = ""
+
+    def log(self, what: str, results: Iterable[HostResult]) -> None:
+        endings: dict[str, list[str]] = {}
+        for result in results:
+            endings.setdefault(result.ending, []).append(result.name)
+        self._write_log(what, endings)
+
+    def log_refusal(self, what: str, names: list[str]) -> None:
+        self._write_log(what, {"not run": names})
+
+    def _write_log(self, what: str, endings: dict[str, list[str]]) -> None:
+        home = self.workspace.home
+        profiles = [home.profile(name) for names in endings.values() for name in names]
+        store.write(home.root, store.Entry(self.who, what, endings, self.approval, self.as_root), profiles)
 
     def sudo(self, name: str) -> Sudo | None:
         """The rights for a command on the host of this name."""
@@ -76,9 +93,9 @@ def sudo_secret(workspace: Workspace, host: Host) -> str | None:
     # Another inventory's profile of this name holds another machine's password.
     if record and record.inventory == workspace.identity and (synced := read_env(folder).get(_SECRET)):
         return synced
-    if _SECRET not in host.settings.secrets:
-        return None
-    return workspace.home.default_env.get(_SECRET) or os.environ.get(_SECRET)
+    if source := host.settings.secrets.get(_SECRET):
+        return workspace.home.default_env.get(source) or os.environ.get(source)
+    return None
 
 
 def skipped(reason: str) -> Finding:

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from fleet.causes import Cause
 from fleet.commands.access import Access, skipped
@@ -21,6 +21,9 @@ from fleet.results import HostResult, Outcome
 from fleet.ssh.command import Command
 from fleet.ssh.endings import LOOK
 from fleet.ssh.remote import Remote
+
+if TYPE_CHECKING:
+    from fleet.ssh.command import Shell
 
 OUTPUT_LIMIT = 64 * 1024 * 1024
 COMMAND_LIMIT = 100_000
@@ -41,6 +44,10 @@ class RunResult(HostResult):
     stdout: Capture
     stderr: Capture
 
+    @property
+    def ending(self) -> str:
+        return f"exit {self.exit_code}" if self.exit_code else super(RunResult, self).ending
+
 
 @dataclass
 class RunOutcome(Outcome[RunResult]):
@@ -59,6 +66,7 @@ class Run:
     stdin: int | None = None  # a descriptor, all of which goes to every host
     fail_fast: bool = False
     on_output: OnOutput | None = None  # without it, output is captured
+    shell: "Shell" = "login"
     _reason_to_stop: str = field(default="", init=False)
 
     def on(self, access: Access, hosts: Sequence[Host]) -> RunOutcome:
@@ -76,7 +84,9 @@ class Run:
                 result.findings.append(skipped(self._reason_to_stop))
                 return
             with contextlib.ExitStack() as stack:
-                command = Command(self.text, sudo=access.sudo(result.name), deadline=self.deadline)
+                command = Command(
+                    self.text, shell=self.shell, sudo=access.sudo(result.name), deadline=self.deadline
+                )
                 if shared:
                     command.stdin = stack.enter_context(shared.for_host(result.name))
                 self._on_host(remote, command, result)
@@ -97,6 +107,7 @@ class Run:
             for result in outcome.hosts:
                 if result.exit_code is None:
                     result.findings.append(failure)
+        access.log(self.text, outcome.hosts)
         return outcome
 
     def _blank(self, name: str) -> RunResult:

@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     # login   the account's own login shell, as with ssh
     # bash    bash, whatever the login shell is
     # bash -l the same, after bash's profile files
+    # bash or sh  bash where the host has it
     # sh      any POSIX shell, for hosts without bash
     # plain   the login shell with no frame, for questions that do no harm if they are asked twice
-    Shell = Literal["login", "bash", "bash -l", "sh", "plain"]
+    Shell = Literal["login", "bash", "bash -l", "bash or sh", "sh", "plain"]
 
 
 class Sudo:

@@ -26,6 +26,7 @@ _GATE = 'until IFS= read -r fleet_script || {give_up}; [ -n "$fleet_script" ]; d
 _READ_SCRIPT = _GATE.format(give_up=f"exit {INPUT_TAKEN}")
 _START_BASH = f"""exec bash --norc -c '{_READ_SCRIPT}; eval "$fleet_script"'"""
 _START_SH = f"""exec sh -c '{_READ_SCRIPT}; eval "$fleet_script"'"""
+_BASH_OR_SH = '"$(command -v bash || echo sh)"'
 
 # Older Dropbear gives a command no group of its own, so there its descendants are found one by one.
 _END_GROUP = """\
@@ -62,6 +63,9 @@ class Frame:
             self.line, self.opening = _START_BASH, _bash_line(self._after_profile(run), command)
         elif command.shell == "plain" or login_shell is None:
             self.line, self.opening = command.text, b""
+        elif command.shell == "bash or sh" and login_shell != "bash":
+            inside = f"exec {_BASH_OR_SH} -c {quote(marked)}"
+            self.line, self.opening = _START_SH, _sh_line(inside)
         elif login_shell in _POSIX_SHELLS and len(os.fsencode(run)) < _ARGUMENT_LIMIT:
             self.line, self.opening = f"{_READ_SCRIPT}; {marked}", b"go\n"
         else:
@@ -96,7 +100,7 @@ class Frame:
         )
 
     def _as_root(self, run: str, command: Command) -> str:
-        shell = "sh" if command.shell == "sh" else '"$(command -v bash || echo sh)"'
+        shell = "sh" if command.shell == "sh" else _BASH_OR_SH
         # The group is this shell's, so its number is filled in here and not by root's shell.
         inside = f"{quote(self._marks(''))}$${quote(' || exit; ' + run)}"
         return (

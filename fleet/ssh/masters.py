@@ -15,8 +15,7 @@ from fleet.ssh.client import Client
 from fleet.ssh.command import Command
 from fleet.ssh.endings import STOPPED
 from fleet.ssh.link import Link
-from fleet.ssh.login import DEFAULT_TIMEOUT as DEFAULT_TIMEOUT
-from fleet.ssh.login import Login, Purpose, is_held, log_in
+from fleet.ssh.login import DEFAULT_TIMEOUT, Login, Purpose, is_held, log_in
 from fleet.ssh.login_findings import new_key
 from fleet.ssh.session import Session
 from fleet.ssh.turns import take_turn

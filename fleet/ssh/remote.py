@@ -51,7 +51,7 @@ class Remote:
         return replace(login, failure=self._excused(login.failure))
 
     def run(self, command: Command, stdout: Sink | None = None, stderr: Sink | None = None) -> Execution:
-        if command.shell != "login" or command.sudo:
+        if command.shell not in ("login", "bash or sh") or command.sudo:
             return self._run(command, None, stdout, stderr)
         login = Login()
         if mux.identity(self.link.socket) is None:  # a login may bring the answer along

@@ -14,6 +14,7 @@ from fleet.commands.copy.transfer import CopyFailed, Transfer, failed, move_into
 from fleet.errors import FleetError
 from fleet.findings import warning
 from fleet.inventory.model import Host, Inventory
+from fleet.inventory.ranges import fold
 from fleet.inventory.selectors import select
 from fleet.results import HostResult, Outcome
 from fleet.ssh.remote import Remote
@@ -25,6 +26,9 @@ class Location:
 
     path: str
     hosts: Sequence[Host] = ()
+
+    def __str__(self) -> str:
+        return f"{fold(host.name for host in self.hosts)}:{self.path}" if self.hosts else self.path
 
 
 @dataclass(slots=True)
@@ -78,7 +82,12 @@ def copy(access: Access, sources: Sequence[Location], destination: Location) -> 
         job.to_hosts()
     else:
         job.to_this_machine()
+    access.log(describe_copy(sources, destination), job.results.values())
     return Outcome(list(job.results.values()))
+
+
+def describe_copy(sources: Sequence[Location], destination: Location) -> str:
+    return f"copy {' '.join(map(str, sources))} to {destination}"
 
 
 def _refuse_mistakes(sources: Sequence[Location], destination: Location) -> None:
