@@ -25,7 +25,7 @@ class Workspace:
     @classmethod
     def open(cls, inventory: Path | None) -> "Workspace":
         home = Home.of_user()
-        return cls(load(locate(inventory), HermesRules(home)), home, client_for(home))
+        return cls(load(locate(inventory), HermesRules(home)), home, home.client())
 
     @cached_property
     def identity(self) -> str:
@@ -35,10 +35,6 @@ class Workspace:
     def targets(self, hosts: Sequence[Host]) -> list[Target]:
         routes = [route_to(host) for host in hosts]
         return [Target(*pair) for pair in zip(routes, self.client.users_and_ports(routes), strict=True)]
-
-
-def client_for(home: Home) -> Client:
-    return home.client()
 
 
 def route_to(host: Host) -> Route:

@@ -47,9 +47,11 @@ def check(
         raise FleetError(
             "--watch never ends, so it has no JSON object to print.", "Use --reuse --json in a loop."
         )
-    workspace, hosts = open_workspace(inventory, selectors)
-    if watch and hosts:
-        _show_watch(Watch(workspace, hosts, timeout), [host.name for host in hosts])
+    workspace, hosts = open_workspace(inventory, selectors, with_hubs=True)
+    if selectors:  # a hub works only as well as its hosts
+        hosts = list(dict.fromkeys(each for host in hosts for each in (*host.members, host)))
+    if watch and (watched := [host for host in hosts if not host.is_hub]):
+        _show_watch(Watch(workspace, watched, timeout), [host.name for host in watched])
     outcome = check_with_progress(workspace, hosts, timeout, reuse, live=not (as_json or quiet))
     if not (as_json or quiet):
         print_check(outcome.hosts, verbose)

@@ -57,6 +57,8 @@ def causes(result: CheckResult) -> str:
 
 
 def _row(result: CheckResult) -> Row:
+    if result.hub_of is not None:
+        return result.name, result.status, f"hub of {len(result.hub_of):,}", "", causes(result)
     login = f"{result.login_ms} ms" if result.login_ms else result.connection or ""
     uptime = re.sub(r"^.*?\bup\b", "up", " ".join((result.uptime or "").split()))
     uptime = re.sub(r"load averages?:", "load", re.sub(r" \d+ users?,", "", uptime))

@@ -33,7 +33,7 @@ def doctor(
     """
     from fleet.commands.doctor.command import doctor as run_doctor  # httpx would slow `fleet --help`
 
-    workspace, hosts = open_workspace(inventory, selectors)
+    workspace, hosts = open_workspace(inventory, selectors, with_hubs=True)
     with ProgressLine() as progress:
         outcome = run_doctor(workspace.home, with_profiles(hosts), timeout, progress)
     if not (as_json or quiet) and outcome.hosts:

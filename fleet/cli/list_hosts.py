@@ -1,7 +1,9 @@
 """`fleet list`."""
 
+from fleet.cli.explain import named
 from fleet.cli.finish import finish
 from fleet.cli.options import InventoryPath, Json, Selectors, open_workspace
+from fleet.cli.output import say
 from fleet.cli.tables import print_table
 from fleet.commands.list_hosts import list_hosts as run_list
 
@@ -14,7 +16,8 @@ def list_hosts(selectors: Selectors = None, inventory: InventoryPath = None, as_
       fleet list
       fleet list @k3s '!pi2' --json
     """
-    outcome = run_list(*open_workspace(inventory, selectors))
+    workspace, hosts = open_workspace(inventory, selectors)
+    outcome = run_list(workspace, hosts)
     if not as_json:
         rows = [
             (
@@ -28,4 +31,6 @@ def list_hosts(selectors: Selectors = None, inventory: InventoryPath = None, as_
             for host in outcome.hosts
         ]
         print_table(("HOST", "ADDRESS", "USER", "PORT", "JUMP", "GROUPS"), rows)
+        for hub in () if selectors else workspace.inventory.hubs.values():
+            say(f"The hub {hub.name} has {named([host.name for host in hub.members]) or 'no host'}.")
     finish(outcome, as_json)

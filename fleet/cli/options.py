@@ -12,7 +12,7 @@ from fleet.cli.progress import ProgressLine
 from fleet.commands.find_inventory import find_inventory
 from fleet.errors import FleetError
 from fleet.inventory.model import Host
-from fleet.inventory.selectors import select
+from fleet.inventory.selectors import select, select_with_hubs
 from fleet.workspace import Workspace
 
 TAIL = "fleet.tail"  # where a context keeps the words after `--`
@@ -25,7 +25,7 @@ def complete_hosts(ctx: typer.Context, incomplete: str) -> list[str]:
     except (FleetError, OSError):
         return []
     done = incomplete[: max(incomplete.rfind(","), incomplete.rfind("!")) + 1]
-    return [done + name for name in (*inventory.hosts, *(f"@{group}" for group in inventory.groups))]
+    return [done + name for name in (*inventory.hosts_and_hubs, *(f"@{group}" for group in inventory.groups))]
 
 
 def _seconds(value: float | None) -> float | None:
@@ -94,12 +94,16 @@ def tail(ctx: typer.Context) -> list[str]:
     return list(ctx.meta.get(TAIL, []))
 
 
-def open_workspace(path: Path | None, selectors: Sequence[str] | None = None) -> tuple[Workspace, list[Host]]:
+def open_workspace(
+    path: Path | None, selectors: Sequence[str] | None = None, with_hubs: bool = False
+) -> tuple[Workspace, list[Host]]:
     workspace = Workspace.open(find_inventory(path))
     workspace.client.on_progress = ProgressLine()
     explain_problems(workspace.inventory.path, workspace.inventory.warnings)
     if not workspace.inventory.hosts:
         note(f"{workspace.inventory.path} has no hosts yet. Add one: fleet add USER@HOST")
+    if with_hubs:
+        return workspace, select_with_hubs(workspace.inventory, selectors)
     return workspace, select(workspace.inventory, selectors)
 
 
@@ -113,8 +117,8 @@ def with_profiles(hosts: list[Host]) -> list[Host]:
     return chosen
 
 
-def open_one(path: Path | None, name: str) -> tuple[Workspace, Host]:
-    workspace, hosts = open_workspace(path, [name])
+def open_one(path: Path | None, name: str, with_hubs: bool = False) -> tuple[Workspace, Host]:
+    workspace, hosts = open_workspace(path, [name], with_hubs)
     if len(hosts) > 1:
         raise FleetError(
             f"{name} matches {len(hosts)} hosts, and this command takes one.",

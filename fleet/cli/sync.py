@@ -41,7 +41,7 @@ def sync(
       fleet sync --dry-run
       fleet sync nas --force
     """
-    workspace, hosts = open_workspace(inventory, selectors)
+    workspace, hosts = open_workspace(inventory, selectors, with_hubs=True)
     with ProgressLine() as progress:
         chosen = hosts if selectors else None
         outcome = run_sync(

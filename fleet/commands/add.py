@@ -22,7 +22,7 @@ from fleet.inventory.model import Address, Host
 from fleet.inventory.ranges import expand
 from fleet.results import Outcome
 from fleet.trees import Tree, merged
-from fleet.workspace import Workspace, client_for, route_to
+from fleet.workspace import Workspace, route_to
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class _Choice:
 
 def add(path: Path, request: Request, enrollment: Enrollment) -> Outcome[AddResult]:
     home, file = Home.of_user(), InventoryFile(path)
-    before = Workspace(parse(file.text, path, HermesRules(home)), home, client_for(home))
+    before = Workspace(parse(file.text, path, HermesRules(home)), home, home.client())
     choice = _choose(file, before, request)
     trial = _with_tables(file, before, choice.tables)
     _refuse_conflicts(trial, choice.tables)
@@ -83,6 +83,7 @@ def _choose(file: InventoryFile, workspace: Workspace, request: Request) -> _Cho
     # A host with the name of a word in some jump would capture that jump.
     everyone = [*present.values(), *candidates]
     words = {hop.host.lower() for host in everyone for hop in host.jumps if isinstance(hop, Address)}
+    words |= workspace.inventory.hubs.keys()
     choice = _Choice()
     for table, host, name in zip(tables, candidates, wished, strict=True):
         account = workspace.client.link(route_to(host)).account

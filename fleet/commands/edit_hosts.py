@@ -51,7 +51,14 @@ def remove(
         if not dry_run:
             file.save()
     profiles = {*names, *(host.renamed_from for host in hosts if _awaits_rename(before, host))}
-    pruned = sync(after, [], dry_run=dry_run, removed=set(filter(None, profiles)), on_progress=on_progress)
+    pruned = sync(
+        after,
+        [],
+        dry_run=dry_run,
+        removed=set(filter(None, profiles)),
+        with_hubs=True,
+        on_progress=on_progress,
+    )
     results = {name: ProfileResult(name, action="removed") for name in names}
     results |= {result.name: result for result in pruned.hosts}
     if not dry_run:
@@ -99,7 +106,7 @@ def rename(
             file.save()
     # The profiles of the hosts behind it name their jump.
     concerned = [after.inventory.hosts[new], *(each for each, hop in _jumps(after) if hop.name == new)]
-    synced = sync(after, concerned, dry_run=dry_run, on_progress=on_progress)
+    synced = sync(after, concerned, dry_run=dry_run, with_hubs=True, on_progress=on_progress)
     results = synced.hosts if host.settings.profile else [ProfileResult(new), *synced.hosts]
     return EditOutcome(results, [], [host.name, new], _changed_lines(text, file.text))
 
@@ -118,6 +125,8 @@ def checked_name(workspace: Workspace, typed: str) -> str:
     if not NAME.fullmatch(name):
         message = f"{typed[:80]!r} cannot name a host: only a-z, 0-9, '-' and '_' can, 64 at most."
         raise FleetError(message, f"Call it {legal_name(name)}.")
+    if name in workspace.inventory.hubs:
+        raise FleetError(f"{name} is a hub's name.", f"Call the host {name}-host.")
     if fault := HermesRules(workspace.home).check_name(name):
         raise FleetError(f"Cannot use that name: {fault}.", f"Call it {name}-host.")
     return name

@@ -16,7 +16,6 @@ from fleet.inventory.model import HOST_LIMIT
 from fleet.progress import OnProgress, no_progress
 from fleet.results import Outcome
 from fleet.ssh.client import Client
-from fleet.workspace import client_for
 
 Source = Literal["ssh-config", "ansible", "profiles"]
 
@@ -36,7 +35,7 @@ def import_hosts(
     on_progress: OnProgress = no_progress,
 ) -> ImportOutcome:
     home = Home.of_user()
-    client = client_for(home)
+    client = home.client()
     client.on_progress = on_progress
     if source == "ssh-config":
         harvest = ssh_config.harvest(client, path)

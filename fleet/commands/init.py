@@ -9,7 +9,6 @@ from fleet.hermes.home import Home
 from fleet.importers.found import Found, Harvest
 from fleet.inventory.address import parse_address
 from fleet.inventory.edit import InventoryFile
-from fleet.workspace import client_for
 
 
 def init(path: Path, addresses: list[str]) -> ImportOutcome:
@@ -21,7 +20,7 @@ def init(path: Path, addresses: list[str]) -> ImportOutcome:
         file.save()
         return ImportOutcome([])
     home = Home.of_user()
-    return add_hosts(file, Harvest(list(map(found_at, addresses)), hoist=True), home, client_for(home))
+    return add_hosts(file, Harvest(list(map(found_at, addresses)), hoist=True), home, home.client())
 
 
 def found_at(text: str) -> Found:

@@ -34,10 +34,18 @@ def sync(
     force: bool = False,
     prune: bool = False,
     removed: Collection[str] = (),
+    with_hubs: bool = False,
     on_progress: OnProgress = no_progress,
 ) -> SyncOutcome:
-    """Only a sync of all hosts, with `hosts` None, looks for orphans. Those in `removed` are pruned."""
-    selected = workspace.inventory.hosts.values() if hosts is None else hosts
+    """Only a sync of all hosts, with `hosts` None, looks for orphans. Those in `removed` are pruned.
+
+    `with_hubs` is for a change to the list of hosts, which each hub's prompt holds.
+    """
+    selected = list(workspace.inventory.hosts_and_hubs.values() if hosts is None else hosts)
+    if with_hubs:
+        selected += [
+            hub for hub in workspace.inventory.hubs.values() if workspace.home.profile(hub.name).exists()
+        ]
     chosen = [host for host in selected if host.settings.profile]
     targets = workspace.targets(chosen)
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 
 from fleet.errors import FleetError, suggest
+from fleet.hermes import hubs
 from fleet.hermes.home import RESERVED_NAMES, Home
 from fleet.hermes.target import ENV_NAMES
 from fleet.inventory.model import Problem, Settings
@@ -57,9 +58,14 @@ class HermesRules:
                 yield _target_problem((*place, key, name), _TARGET_VARIABLES.get(name.upper()))
         if table.keys() & {"env", "hermes", "secrets"}:
             yield from _setting_problems(place, table)
+        if place[0] == "hubs":
+            yield from hubs.toolset_problems(place, table)
         for path in _TOOLSET_LISTS:
             for _, name in scalars(lookup(table, path, [])):
                 self._toolset_places.setdefault(str(name), (*place, *path))
+
+    def hub_settings(self, table: Tree) -> Tree:
+        return hubs.needed_settings(table)
 
     def check_settings(self, settings: Settings) -> Iterator[Problem]:
         if self._toolset_places:

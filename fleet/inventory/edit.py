@@ -52,6 +52,9 @@ class InventoryFile:
         self._append(addition)
         return addition
 
+    def add_hub(self, name: str) -> None:
+        self._append(f"\n[hubs.{name}]\n")
+
     def save(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         mode = self.path.stat().st_mode & 0o777 if self.exists else 0o644

@@ -7,6 +7,7 @@ from fleet.errors import FleetError
 from fleet.inventory.load import read_toml
 from fleet.inventory.model import Host, Inventory, dotted
 from fleet.inventory.ranges import expand, has_range, narrowed
+from fleet.inventory.selectors import terms_of
 from fleet.inventory.statements import Statements
 from fleet.inventory.tables import lower_keys
 from fleet.trees import KeyPath, Tree
@@ -20,7 +21,7 @@ class HostEdits:
         self._statements = Statements(text)
         document = _lowered(read_toml(text, inventory.path))
         self._tables: dict[KeyPath, Tree] = {("defaults",): _lowered(document.get("defaults"))}
-        for section in ("groups", "hosts"):
+        for section in ("groups", "hosts", "hubs"):
             for name, table in _lowered(document.get(section)).items():
                 self._tables[section, name] = _lowered(table)
 
@@ -36,6 +37,7 @@ class HostEdits:
         self._statements.delete(*unused)
         emptied = [place for place, host in places.items() if not self._narrow(host, names)]
         self._statements.delete(*emptied)
+        self._follow_in_hubs(dict.fromkeys(names))
 
     def rename(self, host: Host, name: str, renamed_from: str | None) -> None:
         values: dict[KeyPath, str] = {}
@@ -46,6 +48,7 @@ class HostEdits:
             if renamed != hops:
                 values[path] = ",".join(renamed)
         self._statements.set(values)
+        self._follow_in_hubs({host.name: name})
         place, new_place = _place(host), ("hosts", name)
         if has_range(place[1]):
             self._statements.copy(place, name)
@@ -67,6 +70,22 @@ class HostEdits:
 
     def forget_earlier_name(self, host: Host) -> None:
         self._statements.delete((*_place(host), "renamed_from"))
+
+    def _follow_in_hubs(self, new_names: Mapping[str, str | None]) -> None:
+        """Each hub keeps its hosts, under their new names. A host that is removed has None."""
+        for hub in self._inventory.hubs.values():
+            typed = self._tables[hub.settings.place].get("hosts", [])
+            terms = terms_of([typed] if isinstance(typed, str) else list(map(str, typed)))
+            followed = []
+            for term in terms:
+                name = term.removeprefix("!")
+                if new := new_names.get(name, name):
+                    followed.append(term.removesuffix(name) + new)
+            # With no term left that adds hosts, the hub would get all of them.
+            if all(term.startswith("!") for term in followed):
+                followed = [term for term in terms if not term.startswith("!")] + followed
+            if followed != terms:
+                self._statements.set({(*hub.settings.place, "hosts"): followed or ["*"]})
 
     def _narrow(self, host: Host, leaving: Collection[str]) -> bool:
         """Cut the table of `host` down to the hosts that stay. Whether there are any."""
@@ -123,6 +142,14 @@ def refuse_side_effects(before: Inventory, after: Inventory, new_names: Mapping[
         ):
             message = f"That would change the route or the settings of {name}. Nothing was changed."
             raise FleetError(message, "Choose another name, or edit the inventory by hand.")
+    for hub in before.hubs.values():
+        kept = {new_names.get(host.name, host.name) for host in hub.members} - {None}
+        known = {new_names.get(name, name) for name in before.hosts}
+        if kept != {host.name for host in after.hubs[hub.name].members} & known:
+            message = f"That would change which hosts the hub {hub.name} has. Nothing was changed."
+            raise FleetError(
+                message, f"First name the host itself in hubs.{hub.name}.hosts, and not by a pattern."
+            )
 
 
 def _meaning(host: Host, new_names: Mapping[str, str | None]) -> object:

@@ -55,6 +55,8 @@ def settings_of(layers: list[Layer], folder: Path) -> Settings:
         secrets={name: source for _, table in layers for name, source in table.get("secrets", {}).items()},
         soul=_path(folder, soul) if soul else None,
         skills=tuple(_path(folder, path) for _, table in layers for path in table.get("skills", ())),
+        read_only=values.get("read_only", False),
+        allow_commands=tuple(pattern for _, table in layers for pattern in table.get("allow_commands", ())),
     )
 
 
@@ -76,10 +78,10 @@ def hosts_of(layers: list[Layer], settings: Settings, problems: list[Problem]) -
     here = place
     try:
         names = expand(place[1].strip())
-        _check_names(names)
+        check_names(names)
         here = (*place, "renamed_from")
         earlier = _paired(names, own["renamed_from"].lower()) if "renamed_from" in own else None
-        _check_names(earlier or [])
+        check_names(earlier or [])
     except ValueError as error:
         problems.append(Problem(here, *error.args))
         return []
@@ -98,7 +100,7 @@ def hosts_of(layers: list[Layer], settings: Settings, problems: list[Problem]) -
     return hosts
 
 
-def _check_names(names: list[str]) -> None:
+def check_names(names: list[str]) -> None:
     for name in names:
         if re.search(r"\[\w+(:|\.\.)\w+\]", name):
             raise ValueError(f"{name[:80]!r} is not a valid range", "Write a range as [1-4].")

@@ -9,13 +9,14 @@ from pathlib import Path
 from fleet import files
 from fleet.errors import FleetError, nearest, suggest
 from fleet.inventory.hosts import Jump, Layer, hosts_of, jumps_of, settings_of
+from fleet.inventory.hubs import HUB_LIMIT, hub_of
 from fleet.inventory.jumps import link_jumps
 from fleet.inventory.model import HOST_LIMIT, Host, Inventory, InventoryError, Problem, Rules
 from fleet.inventory.schema import KEYS
 from fleet.inventory.tables import clean_table, lower_keys
 from fleet.trees import KeyPath, Tree, scalars
 
-_SECTIONS = ("defaults", "groups", "hosts")
+_SECTIONS = ("defaults", "groups", "hosts", "hubs")
 _LOCAL = Path("inventory.toml")
 _DEPTH_LIMIT = 50
 STRING_OR_COMMENT = re.compile(
@@ -142,10 +143,20 @@ def from_tables(raw_document: Tree, path: Path, rules: Rules) -> Inventory:
     problems.extend(_rename_problems(hosts))
     problems.extend(_unused_groups(members, groups))
 
+    inventory = Inventory(path, hosts, members, [])
+    hub_tables = lower_keys(("hubs",), document.get("hubs", {}), problems)
+    if len(hub_tables) > HUB_LIMIT:
+        raise InventoryError(path, [Problem(("hubs",), f"the limit is {HUB_LIMIT} hubs", "Remove some.")])
+    for name, raw in hub_tables.items():
+        hub = hub_of(layer(("hubs", name), raw), defaults, inventory, folder, rules, problems)
+        problems.extend(rules.check_settings(hub.settings))
+        inventory.hubs[name] = hub
+
     problems = list(dict.fromkeys(problems))
     if mistakes := [problem for problem in problems if problem.fatal]:
         raise InventoryError(path, mistakes)
-    return Inventory(path, hosts, members, problems)
+    inventory.warnings.extend(problems)
+    return inventory
 
 
 def _name_problems(host: Host, earlier: dict[str, Host], rules: Rules) -> list[Problem]:

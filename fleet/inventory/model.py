@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -70,11 +70,16 @@ class Settings:
     secrets: dict[str, str]  # each variable's name in the profile, and its name where it is copied from
     soul: str | None
     skills: tuple[str, ...]
+    read_only: bool
+    allow_commands: tuple[str, ...]
 
 
 @dataclass(slots=True, eq=False)
 class Host:
-    """One machine and account, under the name that the inventory gives it."""
+    """One machine and account, under the name that the inventory gives it.
+
+    A hub is a Host too, since it gets a profile in the same way. Its address leads nowhere.
+    """
 
     name: str
     address: str
@@ -83,16 +88,26 @@ class Host:
     renamed_from: str | None
     settings: Settings
     jumps: tuple["Host | Address", ...] = ()  # every hop, nearest to the user first
+    members: tuple["Host", ...] = ()  # a hub's hosts
+
+    @property
+    def is_hub(self) -> bool:
+        return self.settings.place[0] == "hubs"
 
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
-    """The hosts of one file, by name, and the members of each group."""
+    """The hosts and hubs of one file, by name, and the members of each group."""
 
     path: Path
     hosts: dict[str, Host]
     groups: dict[str, list[str]]
     warnings: list[Problem]
+    hubs: dict[str, Host] = field(default_factory=dict)
+
+    @property
+    def hosts_and_hubs(self) -> dict[str, Host]:
+        return self.hosts | self.hubs
 
 
 class Rules(Protocol):
@@ -105,3 +120,6 @@ class Rules(Protocol):
     def check_table(self, place: KeyPath, table: Tree) -> Iterable[Problem]: ...
 
     def check_settings(self, settings: Settings) -> Iterable[Problem]: ...
+
+    def hub_settings(self, table: Tree) -> Tree:
+        """What a hub with this table needs besides."""

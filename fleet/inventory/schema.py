@@ -25,10 +25,10 @@ def _env_text(text: str) -> str:
     return _line(text)
 
 
-def _filled(text: str) -> str:
-    if not text:
+def _filled(value: object) -> object:
+    if not value:
         raise ValueError("it is empty", "Give it a value, or remove the key.")
-    return text
+    return value
 
 
 def _variable(name: str) -> str:
@@ -55,6 +55,10 @@ def _trimmed(value: object) -> object:
 
 def _listed(value: object) -> object:
     return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _one_or_more(value: object) -> object:
+    return [value] if isinstance(value, str) else value
 
 
 def _by_own_name(value: object) -> object:
@@ -99,32 +103,14 @@ _EnvValue = Annotated[_EnvText, BeforeValidator(_env_value, json_schema_input_ty
 _AS_LIST = BeforeValidator(_listed)
 
 
-@with_config(
-    ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True, defer_build=True)
-)
-class Table(TypedDict, total=False):
-    """The keys of [defaults], a group or a host."""
+_STRICT = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True, defer_build=True)
 
-    address: Annotated[str, Field(description="Name, IP address or ssh alias; also user@host:port.")]
-    user: Annotated[str, AfterValidator(check_user), Field(description="The account to log in to.")]
-    port: Annotated[int, Field(ge=1, le=65535, description="The SSH port."), BeforeValidator(_number)]
-    key: Annotated[_FilledEnvText, Field(description="Private key file, relative to the inventory.")]
-    jump: Annotated[
-        str | Literal[False],
-        BeforeValidator(_jump),
-        Field(description="An inventory host or a ProxyJump value; false for none."),
-    ]
-    ssh: Annotated[dict[str, _SshValues], Field(description="Other OpenSSH options.")]
-    cwd: Annotated[_FilledEnvText, Field(description="Hermes's directory on the host.")]
+
+class _AgentKeys(TypedDict, total=False):
+    """The keys that are about an agent, whether a host's or a hub's."""
+
     timeout: Annotated[int, Field(ge=1, description="Seconds a command may take."), BeforeValidator(_number)]
-    groups: Annotated[
-        list[Annotated[str, AfterValidator(_group)]], _AS_LIST, Field(description="The host's groups.")
-    ]
     notes: Annotated[str, BeforeValidator(_paragraphs), Field(description="What the agent should know.")]
-    optional: Annotated[_Flag, Field(description="Being unreachable is only a warning.")]
-    profile: Annotated[_Flag, Field(description="false for a host that gets no Hermes profile.")]
-    allow_remote_hermes: Annotated[_Flag, Field(description="Accept that the account has its own Hermes.")]
-    renamed_from: Annotated[str, Field(description="The host's earlier name; its profile moves along.")]
     toolsets: Annotated[list[str], _AS_LIST, Field(description="Hermes's toolsets, on every platform.")]
     hermes: Annotated[dict[str, Any], Field(description="Settings for config.yaml, except the target's.")]
     env: Annotated[dict[_Variable, _EnvValue], Field(description="Plain values for .env.")]
@@ -144,10 +130,53 @@ class Table(TypedDict, total=False):
         _AS_LIST,
         Field(description="Skills' folders, or folders of them, relative to the inventory."),
     ]
+    read_only: Annotated[_Flag, Field(description="Agents may only run commands that read.")]
+    allow_commands: Annotated[
+        list[_FilledLine],
+        BeforeValidator(_one_or_more),
+        Field(description="Patterns for simple commands that count as reading."),
+    ]
+
+
+@with_config(_STRICT)
+class Table(_AgentKeys, total=False):
+    """The keys of [defaults], a group or a host."""
+
+    address: Annotated[str, Field(description="Name, IP address or ssh alias; also user@host:port.")]
+    user: Annotated[str, AfterValidator(check_user), Field(description="The account to log in to.")]
+    port: Annotated[int, Field(ge=1, le=65535, description="The SSH port."), BeforeValidator(_number)]
+    key: Annotated[_FilledEnvText, Field(description="Private key file, relative to the inventory.")]
+    jump: Annotated[
+        str | Literal[False],
+        BeforeValidator(_jump),
+        Field(description="An inventory host or a ProxyJump value; false for none."),
+    ]
+    ssh: Annotated[dict[str, _SshValues], Field(description="Other OpenSSH options.")]
+    cwd: Annotated[_FilledEnvText, Field(description="Hermes's directory on the host.")]
+    groups: Annotated[
+        list[Annotated[str, AfterValidator(_group)]], _AS_LIST, Field(description="The host's groups.")
+    ]
+    optional: Annotated[_Flag, Field(description="Being unreachable is only a warning.")]
+    profile: Annotated[_Flag, Field(description="false for a host that gets no Hermes profile.")]
+    allow_remote_hermes: Annotated[_Flag, Field(description="Accept that the account has its own Hermes.")]
+    renamed_from: Annotated[str, Field(description="The host's earlier name; its profile moves along.")]
+
+
+@with_config(_STRICT)
+class HubTable(_AgentKeys, total=False):
+    """The keys of a hub."""
+
+    hosts: Annotated[
+        list[_FilledLine],
+        BeforeValidator(_one_or_more),
+        AfterValidator(_filled),
+        Field(description="Selectors for the hosts that it works on. Default: all."),
+    ]
 
 
 TABLE: TypeAdapter[Any] = TypeAdapter(Table)
-KEYS = tuple(Table.__annotations__)
+HUB_TABLE: TypeAdapter[Any] = TypeAdapter(HubTable)
+KEYS, HUB_KEYS = tuple(Table.__annotations__), tuple(HubTable.__annotations__)
 
 
 def json_schema() -> Tree:
@@ -156,5 +185,6 @@ def json_schema() -> Tree:
         defaults: Table
         groups: dict[str, Table]
         hosts: dict[str, Table]
+        hubs: dict[str, HubTable]
 
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **TypeAdapter(Document).json_schema()}

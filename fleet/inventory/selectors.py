@@ -11,22 +11,39 @@ from fleet.inventory.ranges import expand
 _TERM = re.compile(r"(?:\[[^\]]*\]|[^,\s])+")
 
 
+def terms_of(selectors: Sequence[str]) -> list[str]:
+    return [term for selector in selectors for term in _TERM.findall(selector.lower())]
+
+
+def select_with_hubs(inventory: Inventory, selectors: Sequence[str] | None) -> list[Host]:
+    """A hub is chosen by its exact name, or by giving no selector."""
+    terms = terms_of(selectors or [])
+    for_hosts = [term for term in terms if term.removeprefix("!") not in inventory.hubs]
+    hubs = [hub for name, hub in inventory.hubs.items() if f"!{name}" not in terms]
+    if all(term.startswith("!") for term in terms):
+        return select(inventory, for_hosts if terms else selectors) + hubs
+    hubs = [hub for hub in hubs if hub.name in terms]
+    if all(term.startswith("!") for term in for_hosts) and hubs:
+        return hubs
+    return select(inventory, for_hosts or selectors) + hubs
+
+
 def select(inventory: Inventory, selectors: Sequence[str] | None) -> list[Host]:
     if not selectors:
         return list(inventory.hosts.values())
-    terms = [term for selector in selectors for term in _TERM.findall(selector.lower())]
+    terms = terms_of(selectors)
     if not terms:
         # An unset shell variable must not mean every host.
         raise FleetError("The selector is empty.", "Name a host, or leave it out for all hosts.")
     added = [term for term in terms if not term.startswith("!")]
-    chosen = {name for term in added for name in _matches(inventory, term)} if added else set(inventory.hosts)
-    chosen -= {name for term in terms if term.startswith("!") for name in _matches(inventory, term[1:])}
+    chosen = {name for term in added for name in matches(inventory, term)} if added else set(inventory.hosts)
+    chosen -= {name for term in terms if term.startswith("!") for name in matches(inventory, term[1:])}
     if not chosen:
         raise FleetError(f"{' '.join(selectors)} leaves no host.", "`fleet list` shows the hosts.")
     return [host for name, host in inventory.hosts.items() if name in chosen]
 
 
-def _matches(inventory: Inventory, term: str) -> list[str]:
+def matches(inventory: Inventory, term: str) -> list[str]:
     try:
         patterns = expand(term)
     except ValueError as error:
@@ -39,6 +56,8 @@ def _matches(inventory: Inventory, term: str) -> list[str]:
             ]
         else:
             names += _glob(inventory.hosts, pattern)
+    if not names and term in inventory.hubs:
+        raise FleetError(f"{term} is a hub, and this takes hosts.", "`fleet list` shows them.")
     if not names:
         known = [*inventory.hosts, *(f"@{group}" for group, members in inventory.groups.items() if members)]
         match = nearest(term, known, cutoff=0.3)

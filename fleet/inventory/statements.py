@@ -102,16 +102,16 @@ class Statements:
             texts[own[-1]] += under_headers
         self._all = list(_split("".join(texts)))
 
-    def set(self, values: Mapping[KeyPath, str]) -> None:
+    def set(self, values: Mapping[KeyPath, str | list[str]]) -> None:
         absent = dict(values)
         for index, statement in enumerate(self._all):
             if statement.kind == "pair" and statement.path in absent:
                 start, end = statement.value
-                written = tomlkit.string(absent.pop(statement.path)).as_string()
+                written = tomlkit.item(absent.pop(statement.path)).as_string()
                 self._replace(index, statement.text[:start] + written + statement.text[end:])
         for path, value in absent.items():
             if not self._edit_inline_table(path, value):
-                self._insert(path, tomlkit.string(value).as_string())
+                self._insert(path, tomlkit.item(value).as_string())
 
     def _insert(self, path: KeyPath, written: str) -> None:
         """After the last key of the same table, in its manner."""
@@ -134,7 +134,7 @@ class Statements:
             header = first.text[: first.spans[len(parent) - 1][1]].replace("[[", "[", 1) + "]"
             self._replace(own[0], self._newline.join([header, f"{path[-1]} = {written}", "", first.text]))
 
-    def _edit_inline_table(self, path: KeyPath, value: str | None) -> bool:
+    def _edit_inline_table(self, path: KeyPath, value: str | list[str] | None) -> bool:
         """Set or delete a key inside a { table }. Whether there is such a table."""
         for index, statement in enumerate(self._all):
             length = len(statement.keys) + len(statement.table)

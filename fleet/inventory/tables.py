@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from fleet.errors import suggest
 from fleet.inventory.model import Problem, Rules
-from fleet.inventory.schema import KEYS, TABLE
+from fleet.inventory.schema import HUB_KEYS, HUB_TABLE, KEYS, TABLE
 from fleet.trees import KeyPath, Tree
 
 _OWN_KEYS = {"user": "user", "port": "port", "identityfile": "key", "proxyjump": "jump"}
@@ -43,6 +43,7 @@ def lower_keys(place: KeyPath, raw: object, problems: list[Problem]) -> Tree:
 
 def clean_table(place: KeyPath, raw: object, rules: Rules, problems: list[Problem]) -> Tree:
     table = lower_keys(place, raw, problems)
+    schema = HUB_TABLE if place[0] == "hubs" else TABLE
     if "ssh" in table:
         table["ssh"] = _ssh_options(place, table, problems)
     for key in ("groups", "renamed_from"):
@@ -50,12 +51,12 @@ def clean_table(place: KeyPath, raw: object, rules: Rules, problems: list[Proble
             problems.append(Problem((*place, key), f"only a host can have {key}", "Move it to the host."))
             del table[key]
     try:
-        return dict(TABLE.validate_python(table))
+        return dict(schema.validate_python(table))
     except ValidationError as error:
         mistakes = error.errors()
     problems.extend(_explain(place, mistake, rules) for mistake in mistakes)
     wrong = {mistake["loc"][0] for mistake in mistakes}
-    return dict(TABLE.validate_python({key: table[key] for key in table if key not in wrong}))
+    return dict(schema.validate_python({key: table[key] for key in table if key not in wrong}))
 
 
 def _ssh_options(place: KeyPath, table: Tree, problems: list[Problem]) -> Tree:
@@ -85,6 +86,9 @@ def _explain(place: KeyPath, mistake: Mapping[str, Any], rules: Rules) -> Proble
     if mistake["type"] != "extra_forbidden":
         return Problem(here, mistake["msg"].lower(), _EXPECTED.get(mistake["type"].split("_")[0], ""))
     key = here[-1]
+    if place[0] == "hubs":
+        keys = suggest(key, HUB_KEYS, f"A hub's keys are {', '.join(HUB_KEYS)}.")
+        return Problem(here, "unknown key", rules.advice_on_key(key) or keys)
     if key in _OTHER_WORDS:
         return Problem(here, "unknown key", f"Did you mean {_OTHER_WORDS[key]}?")
     if key == "password":

@@ -23,6 +23,9 @@ class Destination:
     unsaid_port: int  # the port of a call that gives none
     route: Route
     allow_remote_hermes: bool
+    read_only: bool
+    allow_commands: list[str]
+    hub_toolsets: list[str] | None  # None for a host
     root: str  # Hermes's
     home: str  # the user's, which some callers change
     ssh_configs: list[str]
@@ -62,6 +65,9 @@ _PLAIN_FIELDS = (
     "port",
     "unsaid_port",
     "allow_remote_hermes",
+    "read_only",
+    "allow_commands",
+    "hub_toolsets",
     "root",
     "home",
     "ssh_configs",

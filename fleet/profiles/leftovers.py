@@ -22,10 +22,10 @@ _SEALED = "# fleet found this folder left over from a profile that moved. Its co
 
 
 def plan_leftovers(workspace: Workspace) -> list[Plan]:
-    plans = []
+    plans, named = [], workspace.inventory.hosts_and_hubs
     for name, moved_to in sorted(_moved_profiles(workspace).items()):
         snapshot = Snapshot(workspace.home.profile(name))
-        if name in workspace.inventory.hosts or not _is_leftover(snapshot):
+        if name in named or not _is_leftover(snapshot):
             continue
         detail = (
             f"A chat that was open made this folder again after the profile moved to {moved_to}. "

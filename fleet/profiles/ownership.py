@@ -41,7 +41,7 @@ class Ownership:
         self._home = workspace.home
         self.folders = set(self._home.profile_names())
         self._hosts = {
-            name: host for name, host in workspace.inventory.hosts.items() if host.settings.profile
+            name: host for name, host in workspace.inventory.hosts_and_hubs.items() if host.settings.profile
         }
 
     def is_ours(self, record: Record) -> bool:

@@ -1,7 +1,7 @@
 """`fleet check`: one login to each host, one probe over it, and a look at its profile."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from fleet.causes import Cause
@@ -10,7 +10,7 @@ from fleet.findings import Fix, warning
 from fleet.hermes import probe
 from fleet.hermes.calls import SHELL_START_LIMIT
 from fleet.inventory.model import Host
-from fleet.results import HostResult, Outcome
+from fleet.results import WHEN_SET, HostResult, Outcome
 from fleet.ssh.fan_out import fan_out
 from fleet.ssh.login import Login, by_hand
 from fleet.ssh.masters import Masters
@@ -28,6 +28,7 @@ class CheckResult(HostResult):
     login_ms: int | None = None
     round_trip_ms: int | None = None
     ssh_command: str | None = None
+    hub_of: list[str] | None = field(default=None, metadata=WHEN_SET)  # a hub's hosts
 
     @property
     def hermes_may_start(self) -> bool:
@@ -35,7 +36,7 @@ class CheckResult(HostResult):
 
         An optional host that sleeps does not fail, but has no name.
         """
-        return self.status != "fail" and self.hostname is not None
+        return self.status != "fail" and (self.hostname is not None or self.hub_of is not None)
 
 
 def check(
@@ -55,14 +56,17 @@ def check(
         result.findings += local.findings(result.name)
         on_result(result)
 
-    visits = [(route_to(host), CheckResult(host.name)) for host in hosts]
+    visits = [(route_to(host), CheckResult(host.name)) for host in hosts if not host.is_hub]
     fan_out(Masters(workspace.client, timeout, fresh=not reuse), visits, job, on_result=finish)
     # Only now, since a host's clone may have been seen for the first time after it.
     shared = workspace.client.machines.shared_keys(set(workspace.inventory.hosts))
     for _, result in visits:
         if result.name in shared:
             result.findings.append(shared[result.name])
-    return Outcome([result for _, result in visits], local.notices())
+    hubs = [CheckResult(hub.name, hub_of=[host.name for host in hub.members]) for hub in hosts if hub.is_hub]
+    for result in hubs:
+        finish(result)
+    return Outcome([result for _, result in visits] + hubs, local.notices())
 
 
 def check_host(remote: Remote, host: Host, local: LocalCheck, result: CheckResult) -> None:

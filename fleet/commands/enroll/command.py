@@ -64,8 +64,8 @@ class Enrollment:
         self, workspace: Workspace, hosts: Sequence[Host], to_sync: Sequence[Host]
     ) -> Outcome[EnrollResult]:
         with self._keeping_the_promise_of_exit_2():
-            if any(host.settings.profile for host in to_sync):
-                sync(workspace, to_sync, on_progress=self._on_progress)
+            if any(host.settings.profile for host in to_sync) or (to_sync and workspace.inventory.hubs):
+                sync(workspace, to_sync, with_hubs=True, on_progress=self._on_progress)
         # A host that has just refused a login is not tried again.
         reachable = [host for host in hosts if host.name not in self.failures]
         retirements = {}

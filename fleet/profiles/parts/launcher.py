@@ -12,7 +12,7 @@ SSH = f"{LAUNCHER_FOLDER}/ssh"
 
 
 def plan(draft: Draft) -> None:
-    client, target = draft.workspace.client, draft.target
+    client, target, settings = draft.workspace.client, draft.target, draft.host.settings
     user, port, configured_port = target.login
     destination = Destination(
         host=target.host,
@@ -20,7 +20,10 @@ def plan(draft: Draft) -> None:
         port=port,
         unsaid_port=22 if port == 22 else configured_port,
         route=target.route,
-        allow_remote_hermes=draft.host.settings.allow_remote_hermes,
+        allow_remote_hermes=settings.allow_remote_hermes,
+        read_only=settings.read_only,
+        allow_commands=list(settings.allow_commands),
+        hub_toolsets=settings.toolsets if draft.host.is_hub else None,
         root=str(draft.workspace.home.root),
         home=os.path.expanduser("~"),
         ssh_configs=[str(path) for path in client.config.paths],
