@@ -34,10 +34,11 @@ from fleet.commands.access import HOSTS_AT_ONCE
 from fleet.commands.capture import Capture
 from fleet.commands.run import Run, RunResult, StreamName
 from fleet.errors import FleetError
+from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
 from fleet.progress import no_progress
 from fleet.results import HostResult
-from fleet.ssh.masters import DEFAULT_TIMEOUT
+from fleet.ssh.login import DEFAULT_TIMEOUT
 
 _LINE_LIMIT = 16384
 _WIDEST_MARGIN = 30
@@ -55,6 +56,9 @@ def run(
     password_stdin: PasswordStdin = False,
     no_stdin: Annotated[
         bool, typer.Option("--no-stdin", "-n", help="Give the command no input, even if some is piped in.")
+    ] = False,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Run the command only if it changes nothing.")
     ] = False,
     stream: Annotated[
         bool, typer.Option("--stream", help="Print lines as they come, after the host's name.")
@@ -92,6 +96,8 @@ def run(
     login_timeout = min(DEFAULT_TIMEOUT, max(timeout or DEFAULT_TIMEOUT, _SHORTEST_LOGIN_TIMEOUT))
     with tempfile.TemporaryDirectory(prefix="fleet-run-") as spool:
         job = Run(text, Path(spool), timeout, None if no_stdin else _piped_input(), fail_fast)
+        if read_only:
+            _hold_to_reading(job, hosts)
         with terminal_access(workspace, as_root, password_stdin, parallel, login_timeout) as access:
             if stream:
                 job.on_output = _Lines(max((len(host.name) for host in hosts), default=0)).write
@@ -108,6 +114,15 @@ def run(
             _print_output([result for result in outcome.hosts if not quiet or result.name in names])
             _print_findings(list(map(_without_exit_code, troubled)), outcome.hosts)
         finish(outcome, as_json, 130 if outcome.interrupted else None)
+
+
+def _hold_to_reading(job: Run, hosts: Sequence[Host]) -> None:
+    from fleet.commands.reading import why_not_read_only  # its parser would slow every other run
+
+    if reasons := why_not_read_only(job.text, hosts):
+        message = f"Nothing ran. {next(iter(reasons.values()))}"
+        raise FleetError(message, "Leave out --read-only, or add the command to allow_commands.")
+    job.shell = "bash or sh"  # the grammar by which it was judged
 
 
 def _piped_input() -> int | None:

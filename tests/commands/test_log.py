@@ -1,0 +1,87 @@
+"""`fleet log`, and `fleet run --read-only`."""
+
+import json
+import multiprocessing
+
+import pytest
+
+from fleet.log import store
+from fleet.log.scrub import without_secrets
+from tests.support.bench import entry, free_port, mode
+
+
+def entries(bench, *arguments):
+    return json.loads(bench.json("log", *arguments).out)["entries"]
+
+
+def test_run_and_cp_are_logged_privately_and_without_output_or_secrets(bench):
+    bench.write("hermes/.env", "LAB_API_KEY=hunter2-hunter2\n")
+    bench.serve("nas", "pi", extra=entry("dead", free_port()))
+    bench.fleet("run", "--", "echo out$((1+1))put hunter2-hunter2; [ $(hostname) = nas ]")
+    bench.fleet("cp", "inventory.toml", "pi:")
+    ran, copied = entries(bench)
+    assert (ran["who"], ran["results"]) == ("run", {"ok": ["nas"], "exit 1": ["pi"], "refused": ["dead"]})
+    assert (copied["who"], copied["what"], copied["hosts"]) == ("cp", "copy inventory.toml to pi:", ["pi"])
+    path = bench.hermes_root / "fleet/log.jsonl"
+    assert mode(path) == 0o600 and "out2put" not in path.read_text() and "hunter2" not in path.read_text()
+    assert [each["hosts"] for each in entries(bench, "nas")] == [["nas"]]
+    assert "run  nas: ok; pi: exit 1; dead: refused\n    echo out" in bench.fleet("log").out
+
+
+def test_since(bench):
+    store.write(bench.hermes_root, store.Entry("run", "old", {"ok": ["nas"]}, time=1000))
+    store.write(bench.hermes_root, store.Entry("run", "new\x1b[2J", {"ok": ["nas"]}))
+    text = bench.fleet("log", "--since", " 1H").out
+    assert "old" not in text and "new\\x1b[2J" in text
+    assert bench.fleet("log", "--since", "5").code == 2
+
+
+def test_a_log_that_cannot_be_written_stops_nothing(bench):
+    bench.serve("nas")
+    (bench.hermes_root / "fleet/log.jsonl").mkdir()
+    result = bench.fleet("run", "--", "hostname")
+    assert (result.code, result.text) == (0, "nas: nas\n")
+
+
+def _write_many(root, who, times):
+    for number in range(times):
+        store.write(root, store.Entry(who, str(number), {"ok": ["x" * 20_000]}))
+
+
+@pytest.mark.parametrize("times", [80, 300])
+def test_writers_side_by_side_lose_only_the_oldest_entries(tmp_path, times):
+    with multiprocessing.get_context("spawn").Pool(4) as pool:
+        pool.starmap(_write_many, [(tmp_path, who, times) for who in "abcd"])
+    kept = list(store.read(tmp_path))
+    for who in "abcd":
+        numbers = [int(entry.what) for entry in kept if entry.who == who]
+        assert numbers == list(range(times - len(numbers), times))
+    assert len(kept) == 320 if times == 80 else 200 < len(kept) < 450
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mysql -u root -ps3cr3t db",
+        "DB_PASSWORD='a s3cr3t' ./migrate",
+        "curl -H 'Authorization: Bearer s3cr3t' https://example.org",
+        "curl -u me:s3cr3t https://example.org",
+        "git clone https://me:s3cr3t@example.org/x",
+        "k3s agent --token s3cr3t",
+        "echo s3cr3t | sudo -S true",
+        "echo pi:s3cr3t | chpasswd",
+        "cat > .env <<END\nX=s3cr3t\nEND",
+    ],
+)
+def test_what_stands_in_a_secrets_place_is_masked(command):
+    masked = without_secrets(command, [])
+    assert "s3cr3t" not in masked and masked[:3] == command[:3]
+
+
+def test_run_read_only_refuses_a_change_before_any_connection(bench):
+    nas, pi = bench.serve("nas", "pi", extra='allow_commands = ["touch *"]')
+    for hosts, command in (("*", "touch a"), ("pi", "touch a; rm b"), ("pi", "ls > a")):
+        result = bench.fleet("run", "--read-only", hosts, "--", command)
+        assert result.code == 2 and "Nothing ran" in result.err
+    assert nas.logins == pi.logins == 0
+    assert bench.fleet("run", "--read-only", "pi", "--", "touch a && ls").out == "pi: a\n"
