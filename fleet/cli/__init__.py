@@ -10,7 +10,7 @@ import sys
 
 from fleet.errors import FleetError
 from fleet.launcher import ENTRY_OPTION
-from fleet.plugin import FOLDER_OPTION
+from fleet.plugin import FOLDER_OPTION, SERVE_OPTION
 
 
 def main() -> None:
@@ -25,6 +25,11 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     _set_up_streams()
+    if sys.argv[1:2] == [SERVE_OPTION]:
+        from fleet.commands.hub.server import Server
+
+        Server(sys.argv[2], sys.stdout.buffer).serve(sys.stdin.buffer)
+        return
     # Being told to stop cleans up as Ctrl-C does.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGTERM, signal.SIGHUP):

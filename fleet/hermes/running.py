@@ -5,6 +5,7 @@ Only the plugin can use this module, since it imports Hermes's own. Some of what
 
 import contextvars
 import os
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -111,3 +112,20 @@ def is_read_here(path: str) -> bool:
 
 def toolset_of(tool_name: str) -> str:
     return str(import_module("tools.registry").registry.get_toolset_for_tool(tool_name) or "")
+
+
+def is_for_conversations() -> bool:
+    """Commands such as `hermes tools` load plugins too. Hermes has taken -p out of the arguments."""
+    word = "".join(sys.argv[1:2])
+    return word in ("", "chat", "gateway", "serve", "dashboard", "acp") or word.startswith("-")
+
+
+def is_interrupted() -> bool:
+    """Whether the user has stopped the tool call that this thread is making."""
+    return bool(import_module("tools.interrupt").is_interrupted())
+
+
+def never_ask_for_sudo_password() -> None:
+    """In a single query, Hermes 0.19 would wait 45 s for one."""
+    if has_one_target():
+        vars(import_module("tools.terminal_tool"))["_prompt_for_sudo_password"] = lambda **options: ""

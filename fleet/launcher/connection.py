@@ -41,6 +41,8 @@ class Connection:
         ]
         shortcut = Shortcut(
             link.socket,
+            destination.route.name,
+            destination.read_only,
             destination.allow_remote_hermes,
             link.settings.sendenv,
             destination.source,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from fleet.event import Event
-from fleet.launcher import shortcut
+from fleet.launcher import shortcut, vouching
 from fleet.launcher.call import Call
 from fleet.launcher.streams import FAILED, PATIENCE, Output, command_of, complain
 from fleet.ssh import mux
@@ -28,14 +28,22 @@ def _take(folder: str, sockets: str, program: str, arguments: list[str]) -> int:
     call = Call(arguments)
     key = shortcut.key_for(folder, call)
     if program == "ssh" and call.is_plain_command and (known := shortcut.find(sockets, key)):
+        if objection := vouching.objection(known.profile, known.read_only):
+            return complain(objection)
         return _watched(lambda gone: _by_shortcut(known, call, gone))
     from fleet.launcher import dispatch
 
     if program == "scp":
+        vouching.hand_down()
         dispatch.become("scp", ["-S", f"{folder}/ssh", *arguments])
     destination = dispatch.destination_or_pass_on(folder, call)
     if call.closes_master:
         return 0  # other chats may be using the connection
+    name = destination.route.name
+    if destination.hub_toolsets is not None:
+        return complain(f"{name} is a hub, which has no terminal. Its own tools need fleet's plugin.")
+    if objection := vouching.objection(name, destination.read_only):
+        return complain(objection)
     from fleet.launcher.connection import Connection
 
     connection = Connection(destination)

@@ -20,6 +20,8 @@ class Shortcut:
     def __init__(
         self,
         socket: str,
+        profile: str,
+        read_only: bool,
         allow_remote_hermes: bool,
         sent_variables: list[str],
         route_file: tuple[str, bytes],
@@ -27,6 +29,8 @@ class Shortcut:
         questions: list[tuple[list[str], int]],
     ) -> None:
         self.socket = socket
+        self.profile = profile
+        self.read_only = read_only
         self.allow_remote_hermes = allow_remote_hermes
         self.sent_variables = sent_variables  # the patterns of SendEnv in the ssh config
         self.route_file = route_file  # its path and content

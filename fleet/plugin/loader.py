@@ -8,15 +8,20 @@ import sys
 from typing import Any
 
 FLEET = ""
+PYTHON = ""
 
 
 def register(ctx: Any) -> None:
     try:
         _import_fleet()
-        importlib.import_module("fleet.plugin.hooks").register(ctx)
+        importlib.import_module("fleet.plugin.hooks").register(ctx, _fleet_command())
     except Exception as error:
         fault = f"{type(error).__name__}: {error}"
         ctx.register_hook("pre_tool_call", lambda **call: _refuse_in_fleet_profiles(fault))
+
+
+def _fleet_command() -> list[str]:
+    return [PYTHON, "-m", "fleet"] if os.path.isdir(FLEET) and os.path.exists(PYTHON) else ["fleet"]
 
 
 def _import_fleet() -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fleet.launcher.call import SHARED_PATH
 from fleet.launcher.destination import ROUTE_FILE, Destination
+from fleet.launcher.vouching import READ_ONLY
 from fleet.ssh.programs import LAUNCHER_FOLDER
 
 
@@ -26,6 +27,14 @@ class FleetProfile:
             if not destination.is_copy:
                 return cls(folder, destination)
         return None
+
+    @property
+    def is_hub(self) -> bool:
+        return self.destination.hub_toolsets is not None
+
+    @property
+    def read_only(self) -> bool:
+        return self.destination.read_only or bool(os.environ.get(READ_ONLY))
 
     def put_launcher_on_path(self) -> bool:
         """A gateway that serves several profiles takes PATH from none of them.

@@ -75,6 +75,22 @@ class Gateway:
         assert response.status_code == 200, response.text
         return response.json()["choices"][0]["message"]["content"]
 
+    def say_and_answer(self, text, choice, profile=None):
+        """Gives the approval that was asked for, and the final answer."""
+        runs = f"/p/{profile}/v1/runs" if profile else "/v1/runs"
+        started = self.http.post(runs, json={"input": text})
+        assert started.is_success, started.text
+        run, asked = f"{runs}/{started.json()['run_id']}", None
+        with self.http.stream("GET", f"{run}/events") as stream:
+            for line in stream.iter_lines():
+                event = json.loads(line[5:]) if line.startswith("data:") else {}
+                if event.get("event") == "approval.request":
+                    asked = event
+                    assert self.http.post(f"{run}/approval", json={"choice": choice}).is_success
+                elif event.get("event") in ("run.completed", "run.failed"):
+                    return asked, event.get("output") or event.get("error")
+        raise AssertionError("the run gave no answer")
+
 
 @contextlib.contextmanager
 def gateway(bench, *before):

@@ -1,4 +1,4 @@
-"""fleet on a real pseudo-terminal of 80 columns."""
+"""fleet, or another program, on a real pseudo-terminal of 80 columns."""
 
 import contextlib
 import os
@@ -12,19 +12,19 @@ from tests.support.bench import FLEET, eventually
 
 # Opening the terminal as a session leader makes it the controlling one, which /dev/tty needs.
 _ATTACH = (
-    "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY); os.execv(sys.argv[1], sys.argv[1:])"
+    "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY); os.execvp(sys.argv[1], sys.argv[1:])"
 )
 
 
 class Terminal:
-    def __init__(self, *arguments, env=None):
+    def __init__(self, *arguments, env=None, program=FLEET):
         self._near, far = os.openpty()
         termios.tcsetwinsize(far, (24, 80))
         environment = {
             name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES", "NO_COLOR")
         }
         self.process = subprocess.Popen(
-            [sys.executable, "-c", _ATTACH, *FLEET, *arguments],
+            [sys.executable, "-c", _ATTACH, *program, *arguments],
             stdin=far,
             stdout=far,
             stderr=far,

@@ -1,0 +1,115 @@
+"""fleet_hosts, fleet_run, fleet_copy and fleet_ask. Each gives its answer, or a proposal."""
+
+import fnmatch
+import math
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from fleet.causes import Cause
+from fleet.commands.access import Access
+from fleet.commands.ask import Question, ask
+from fleet.commands.copy.command import Location, copy, describe_copy
+from fleet.commands.hub.folding import LIMIT, Said, excerpt, folded, remark_on
+from fleet.commands.hub.proposal import Proposal, Request
+from fleet.commands.reading import why_not_read_only
+from fleet.commands.run import Run, RunResult
+from fleet.errors import FleetError
+from fleet.hermes.hubs import deny_rules, describe_hosts
+from fleet.reading.judge import simple_commands
+
+_USUAL_TIMEOUT, _LONGEST_TIMEOUT = 180, 3600  # seconds
+_AGENTS_AT_ONCE, _AGENTS_TIMEOUT = 4, 300
+
+
+def list_hosts(request: Request) -> str:
+    text = describe_hosts(request.members, with_notes=True)
+    if len(text) > 2 * LIMIT:
+        return describe_hosts(request.members, with_notes=False)[: 2 * LIMIT] + "\n[The notes were left out.]"
+    return text
+
+
+def run(request: Request) -> Proposal:
+    command, hosts, deadline = request.text("command"), request.hosts, _deadline(request)
+    commands = [command, *simple_commands(command)]
+    if request.access.as_root:
+        commands += [f"sudo {each}" for each in commands]
+    names = [host.name for host in hosts]
+    for rule in deny_rules(request.access.workspace.home, hosts):
+        if any(fnmatch.fnmatchcase(each.strip().lower(), rule.lower()) for each in commands):
+            request.refuse(
+                command, names, f"The user's deny rule {rule!r} forbids it. Do not try another way."
+            )
+
+    def do(access: Access) -> str:
+        with tempfile.TemporaryDirectory(prefix="fleet-hub-") as spool:
+            results = Run(command, Path(spool), deadline, shell="bash or sh").on(access, hosts).hosts
+            said = [
+                (result.name, excerpt(_ending(result), result.stdout, result.stderr)) for result in results
+            ]
+        return folded(said, "Narrow it with grep, head or tail, or name fewer hosts.")
+
+    reasons = why_not_read_only(command, hosts, request.hub.settings.allow_commands)
+    if not reasons:
+        return Proposal(command, names, do, commands=commands)
+    why = next(iter(reasons.values()))
+    request.refuse_read_only(command, [host for host in hosts if host.name in reasons], why)
+    proposal = request.change(command, "Run", hosts, why, do, command)
+    return replace(proposal, commands=commands)
+
+
+def _deadline(request: Request) -> float:
+    given = request.args.get("timeout") or request.hub.settings.timeout or _USUAL_TIMEOUT
+    try:
+        seconds = float(given)
+    except (TypeError, ValueError):
+        seconds = math.nan
+    if not seconds > 0:
+        raise FleetError("timeout must be a number of seconds.")
+    return min(seconds, max(_LONGEST_TIMEOUT, request.hub.settings.timeout or 0))
+
+
+def _ending(result: RunResult) -> str:
+    if result.exit_code is None:
+        return remark_on(result).replace("--timeout", "timeout")
+    remarks = [f"exit {result.exit_code}"] if result.exit_code else []
+    for finding in result.findings:
+        if finding.fix.command == "fleet run --sudo":
+            remarks.append("sudo has no terminal here; set the sudo argument instead")
+        elif finding.cause is Cause.OUTPUT_CUT:
+            remarks.append(finding.detail)
+    return "; ".join(remarks)
+
+
+def copy_between(request: Request) -> Proposal:
+    source, destination = (_location(request, name) for name in ("source", "destination"))
+
+    def do(access: Access) -> str:
+        results = copy(access, [source], destination).hosts
+        said = [
+            (result.name, Said(remark_on(result), " ".join(result.paths) or "read")) for result in results
+        ]
+        return folded(said, "Look with fleet_run.")
+
+    what, why = describe_copy([source], destination), "A copy writes files."
+    request.refuse_read_only(what, destination.hosts, why)
+    return request.change(what, "Write", destination.hosts, why, do, what)
+
+
+def _location(request: Request, name: str) -> Location:
+    selector, colon, path = request.text(name).partition(":")
+    if not (colon and selector.strip()) or "/" in selector:
+        raise FleetError(f"{name} must be HOSTS:PATH. A hub cannot reach the user's own machine.")
+    return Location(path, request.select([selector]))
+
+
+def ask_agents(request: Request) -> str:
+    question = Question(request.text("question"), _AGENTS_TIMEOUT)
+    hosts = [host for host in request.hosts if host.settings.profile]
+    said = [(host.name, Said("it has no agent", "")) for host in request.hosts if not host.settings.profile]
+    access = request.access
+    results = ask(access.workspace, hosts, question, access.stop, parallel=_AGENTS_AT_ONCE).hosts
+    access.approval = "reads"
+    access.log("ask their agents a question", results)
+    said += [(result.name, Said(remark_on(result), result.answer or "")) for result in results]
+    return folded(said, "Ask fewer hosts, or for a shorter answer.")

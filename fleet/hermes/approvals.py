@@ -1,0 +1,62 @@
+"""Hermes's approval prompt and its rules, for the plugin. They are private, but both versions have them."""
+
+import contextvars
+import os
+from importlib import import_module
+from typing import Any
+
+from fleet.hermes.running import has_one_target
+
+# The terminal's prompt cuts a longer text short.
+_PROMPT_LINES, _PROMPT_WIDTH = 4, 60
+
+
+def _approval() -> Any:
+    return import_module("tools.approval")
+
+
+def why_forbidden(command: str) -> str | None:
+    """No answer can allow these."""
+    if pattern := _approval()._match_user_deny_rule(command):
+        return f"The user's deny rule {pattern!r} forbids it."
+    is_forbidden, description = _approval().detect_hardline_command(command)
+    return f"Hermes never lets an agent do this ({description})." if is_forbidden else None
+
+
+def why_nobody_can_answer() -> str | None:
+    if _approval().is_approval_bypass_active():
+        return "approvals are switched off here (-z, --yolo or approvals.mode), so the user cannot be asked"
+    if _has_gateway_prompt() or _has_terminal_prompt():
+        return None
+    return "nobody is here to ask (a single query or a cron job)"
+
+
+def ask(tool_name: str, question: str, key: str) -> tuple[bool, str]:
+    """Whether the user agreed, and Hermes's words if not.
+
+    "Always" holds only for another question with this key.
+    """
+    if not _has_gateway_prompt() and not _fits_the_prompt(question):
+        import_module("prompt_toolkit").print_formatted_text(f"\n{question}\n")
+        question = f"Printed in full above: {question}"
+
+    def request() -> Any:
+        if has_one_target():  # after any cron job, 0.19 takes the whole gateway for unattended
+            _approval().set_hermes_interactive_context(True)
+        return _approval().request_tool_approval(tool_name, question, rule_key=f"{tool_name}:{key}")
+
+    answer = contextvars.copy_context().run(request)
+    return answer.get("approved") is True, str(answer.get("message") or "")
+
+
+def _has_gateway_prompt() -> bool:
+    return _approval().get_current_session_key() in _approval()._gateway_notify_cbs
+
+
+def _has_terminal_prompt() -> bool:
+    application = import_module("prompt_toolkit.application.current").get_app_or_none()
+    return bool(application and application.is_running and not os.environ.get("HERMES_EXEC_ASK"))
+
+
+def _fits_the_prompt(question: str) -> bool:
+    return sum(len(line) // _PROMPT_WIDTH + 1 for line in question.splitlines()) <= _PROMPT_LINES

@@ -1,0 +1,47 @@
+"""Read-only agents, and what every agent leaves in the log."""
+
+import json
+
+from tests.support.model import call, turns
+
+CHANGES = (
+    call("terminal", command="mkdir made"),
+    call("terminal", command="ls > made", background=True),
+    call("write_file", path="~/made", content=""),
+)
+
+
+def test_a_read_only_hosts_agent_only_looks_under_any_flag(bench, hermes, model):
+    home = bench.serve("router", extra='read_only = true\nallow_commands = ["touch *"]').home
+    looks = call("terminal", command="touch a; echo on-$(hostname)"), call("read_file", path="~/.profile")
+    hermes("router", turns(*looks, *CHANGES), mode=("-z",))
+    assert "on-router" in model.results[0] and "PATH=" in model.results[1]
+    assert all("You may only read" in result for result in model.results[2:]) and len(model.results) == 5
+    log = json.loads(bench.json("log").out)["entries"]
+    assert [(entry["who"], entry["what"], *entry["results"]) for entry in log] == [
+        ("agent router", "touch a; echo on-$(hostname)", "ok"),
+        ("agent router", "read ~/.profile", "ok"),
+        ("agent router", "mkdir made", "not run"),
+        ("agent router", "ls > made", "not run"),
+        ("agent router", "write ~/made", "not run"),
+    ]
+
+    env = {"CUSTOM_BASE_URL": model.url, "OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "good-key"}
+    safe_mode = ("chat", "--safe-mode", "--provider", "custom", "-m", "scripted", "-Q", "-q")
+    hermes("router", CHANGES[0], env, safe_mode)
+    assert "needs fleet's plugin" in model.results[0] and not (home / "made").exists()
+
+
+def test_ask_changes_nothing_unless_allowed(bench, hermes, model):
+    home = bench.serve("nas").home
+    result = bench.json("ask", "nas", turns(*CHANGES))
+    assert (result.code, result.causes) == (0, {"nas": ["change_refused"]}) and not (home / "made").exists()
+    assert "mkdir made" in result.hosts["nas"]["findings"][0]["detail"]
+    result = bench.json("ask", "nas", "--allow-changes", CHANGES[0])
+    assert result.causes == {"nas": []} and (home / "made").exists()
+
+
+def test_ask_refuses_without_the_plugin(bench, hermes, model):
+    home = bench.serve("nas").home
+    result = bench.json("ask", "nas", CHANGES[0], env={"HERMES_SAFE_MODE": "1"})
+    assert result.causes == {"nas": ["profile_drift"]} and not (home / "made").exists()
