@@ -62,6 +62,7 @@ class Cause(StrEnum):
     COPY_FAILED = auto()
     INTERRUPTED = auto()
     HERMES_ERROR = auto()
+    CHANGE_REFUSED = auto()
     OUTPUT_CUT = auto()
     SKIPPED = auto()
 

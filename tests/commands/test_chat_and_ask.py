@@ -4,6 +4,7 @@ import shlex
 import signal
 
 from tests.support.bench import entry, eventually, free_port
+from tests.support.terminal import Terminal
 
 
 def test_chat_hands_over_to_hermes_with_its_arguments(bench, hermes):
@@ -54,7 +55,7 @@ def test_each_containers_own_agent_answers_and_a_dead_host_costs_nothing(bench, 
 def test_a_prompt_is_never_an_option_and_the_conversation_can_be_carried_on(bench, hermes, model):
     bench.serve("nas")
     result = bench.fleet("ask", "nas", "--", "--yolo")
-    assert result.out.startswith("nas  You said: --yolo\n")
+    assert result.out.startswith("== nas\nYou said: --yolo\n")
     command = shlex.split(next(line for line in result.out.splitlines() if "--resume" in line))
     assert bench.fleet(*command[1:], "-Q", "-q", "again").code == 0
     assert [message["content"] for message in model.turns[-1]["messages"] if message["role"] == "user"] == [
@@ -66,8 +67,16 @@ def test_a_prompt_is_never_an_option_and_the_conversation_can_be_carried_on(benc
 def test_a_flagged_command_is_refused_without_waiting_for_an_approval(bench, hermes):
     server = bench.serve("nas", extra="hermes.approvals.timeout = 3600")
     (server.home / "data").mkdir()
-    result = bench.json("ask", "nas", f"RUN rm -rf {server.home}/data", env={"HERMES_YOLO_MODE": "1"})
+    result = bench.json(
+        "ask", "nas", "--allow-changes", f"RUN rm -rf {server.home}/data", env={"HERMES_YOLO_MODE": "1"}
+    )
     assert "approval" in result.hosts["nas"]["answer"] and (server.home / "data").exists()
+
+
+def test_answers_are_rendered_in_a_terminal(bench, hermes):
+    bench.serve("nas")
+    with Terminal("ask", "nas", "**tank** on <pool> and `a<b`") as terminal:
+        assert terminal.wait() == 0 and "You said: tank on <pool> and a<b" in terminal.text
 
 
 def test_a_provider_error_fails_the_host_with_its_cause(bench, hermes):
@@ -86,7 +95,8 @@ def test_a_profile_without_a_model_says_so(bench, hermes):
 
 def test_a_deadline_and_ctrl_c_end_the_agents(bench, hermes, model):
     bench.serve("nas", extra='hermes.model.default = "silent"')
-    assert bench.json("ask", "nas", "hello", "--timeout", 2).causes == {"nas": ["timeout"]}
+    late = bench.json("ask", "nas", "hello", "--timeout", 20)
+    assert late.causes == {"nas": ["timeout"]} and late.hosts["nas"]["session"]
     model.requests.clear()
     job = bench.spawn("ask", "nas", "hello")
     eventually(lambda: model.turns, 90)
