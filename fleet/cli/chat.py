@@ -4,34 +4,50 @@ import contextlib
 import os
 import signal
 import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from fleet import files
 from fleet.cli.explain import explain_findings
 from fleet.cli.options import (
     InventoryPath,
     LoginTimeout,
-    OneHost,
+    complete_hosts,
     open_one,
+    open_workspace,
     tail,
 )
-from fleet.cli.output import note
+from fleet.cli.output import count, note
 from fleet.cli.progress import ProgressLine
-from fleet.commands.chat import prepare_chat
+from fleet.commands.chat import add_hub, free_hub_name, prepare_chat
 from fleet.errors import FleetError
 
 
 def chat(
-    ctx: typer.Context, host: OneHost, inventory: InventoryPath = None, timeout: LoginTimeout = 10
+    ctx: typer.Context,
+    host: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="NAME",
+            autocompletion=complete_hosts,
+            show_default=False,
+            help="A host or a hub. Default: the inventory's one hub.",
+        ),
+    ] = None,
+    inventory: InventoryPath = None,
+    timeout: LoginTimeout = 10,
 ) -> None:
-    """Sync and check one host, then start Hermes on it.
+    """Sync and check a host or a hub, then start Hermes on it.
 
     \b
     Examples:
+      fleet chat
       fleet chat nas
       fleet chat nas -- --continue
     """
-    workspace, chosen = open_one(inventory, host)
+    workspace, chosen = open_one(inventory, _the_hub(inventory) if host is None else host, with_hubs=True)
     with ProgressLine() as progress:
         progress(f"Checking {chosen.name}", 0, 0)
         outcome = prepare_chat(workspace, chosen, tail(ctx), timeout)
@@ -43,3 +59,25 @@ def chat(
         note(f"Note: {notice}")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
     os.execv(outcome.command[0], outcome.command)
+
+
+def _the_hub(path: Path | None) -> str:
+    workspace, hosts = open_workspace(path)
+    hubs = list(workspace.inventory.hubs)
+    if len(hubs) == 1:
+        return hubs[0]
+    if hubs:
+        raise FleetError(
+            f"There are several hubs: {', '.join(hubs)}.", f"Name one, as in: fleet chat {hubs[0]}"
+        )
+    name, place = free_hub_name(workspace), files.tilde(workspace.inventory.path)
+    if hosts and sys.stdin.isatty():
+        note("A hub is one agent for all your hosts. It reads freely, and asks before it changes anything.")
+        question = f"Add the hub {name}, for {count(len(hosts), 'host')}? [Y/n] "
+        print(question, end="", file=sys.stderr, flush=True)
+        answer = sys.stdin.readline()
+        if answer and answer.strip().lower() in ("", "y", "yes"):
+            add_hub(workspace, name)
+            note(f"Added [hubs.{name}] to {place}.")
+            return name
+    raise FleetError(f"{place} has no hub.", f"Name a host, or add the line [hubs.{name}] to it.")

@@ -1,11 +1,14 @@
 """`fleet chat`: bring one host's profile up to date, check it, and say how to start Hermes on it."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fleet.commands.check.command import CheckResult, check
+from fleet.commands.edit_hosts import workspace_of
 from fleet.commands.sync import sync
 from fleet.hermes.oneshot import chat_command
+from fleet.inventory.edit import editing
 from fleet.inventory.model import Host
 from fleet.results import Outcome
 from fleet.workspace import Workspace
@@ -30,3 +33,17 @@ def prepare_chat(workspace: Workspace, host: Host, arguments: Sequence[str], tim
     if checked.hosts[0].hermes_may_start:
         outcome.command = chat_command(host.name, *arguments)
     return outcome
+
+
+def free_hub_name(workspace: Workspace) -> str:
+    hosts = workspace.inventory.hosts.values()
+    taken = {name for host in hosts for name in (host.name, host.renamed_from)}
+    names = itertools.chain(["lab"], (f"lab{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken and not workspace.home.profile(name).exists())
+
+
+def add_hub(workspace: Workspace, name: str) -> None:
+    with editing(workspace.inventory.path) as file:
+        file.add_hub(name)
+        workspace_of(file, workspace)  # an inventory that would not load is not saved
+        file.save()
