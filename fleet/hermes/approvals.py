@@ -2,6 +2,7 @@
 
 import contextvars
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +16,15 @@ def _approval() -> Any:
     return import_module("tools.approval")
 
 
+def honour_yolo_option() -> None:
+    """A profile's .env cancels an exported HERMES_YOLO_MODE.
+
+    Hermes reads it again, which would cancel --yolo too.
+    """
+    if "--yolo" in sys.argv:
+        _approval()  # it notes the setting once, on import
+
+
 def why_forbidden(command: str) -> str | None:
     """No answer can allow these."""
     if pattern := _approval()._match_user_deny_rule(command):
@@ -25,10 +35,10 @@ def why_forbidden(command: str) -> str | None:
 
 def why_nobody_can_answer() -> str | None:
     if _approval().is_approval_bypass_active():
-        return "approvals are switched off here (-z, --yolo or approvals.mode), so the user cannot be asked"
+        return "approvals are switched off here (--yolo or approvals.mode), so the user cannot be asked"
     if _has_gateway_prompt() or _has_terminal_prompt():
         return None
-    return "nobody is here to ask (a single query or a cron job)"
+    return "nobody is here to ask (-q, -z or a cron job)"
 
 
 def ask(tool_name: str, question: str, key: str) -> tuple[bool, str]:

@@ -5,7 +5,7 @@ import os
 from functools import partial
 from typing import Any
 
-from fleet.hermes import in_use, running
+from fleet.hermes import approvals, in_use, running
 from fleet.launcher import vouching
 from fleet.plugin import agent_log, asking, guard, hub_tools, limits, paths
 from fleet.plugin.process import process_for
@@ -30,6 +30,8 @@ def register(ctx: Any, fleet: list[str]) -> None:
     if os.environ.get(asking.NOTES):
         running.never_ask_for_sudo_password()
     profile = FleetProfile.at(running.session_folder())
+    if profile:
+        approvals.honour_yolo_option()
     if profile and profile.is_hub:
         hub_tools.register(ctx, process_for(fleet, profile))
     if profile and (profile.is_hub or profile.read_only) and running.is_for_conversations():

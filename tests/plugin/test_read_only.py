@@ -45,3 +45,10 @@ def test_ask_refuses_without_the_plugin(bench, hermes, model):
     home = bench.serve("nas").home
     result = bench.json("ask", "nas", CHANGES[0], env={"HERMES_SAFE_MODE": "1"})
     assert result.causes == {"nas": ["profile_drift"]} and not (home / "made").exists()
+
+
+def test_the_yolo_option_still_works_on_an_ordinary_host(bench, hermes):
+    home = bench.serve("nas", extra="hermes.approvals.timeout = 1").home
+    (home / "old").mkdir()
+    hermes("nas", f"RUN rm -rf {home}/old", mode=("chat", "--yolo", "-Q", "-q"))
+    assert not (home / "old").exists()
