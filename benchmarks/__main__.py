@@ -1,10 +1,13 @@
 import sys
 
-from benchmarks import copying, peers, scale
+from benchmarks import copying, peers, scale, through_hermes
 from benchmarks.rig import Rig
 
 PARTS = {
     "peers": peers.against_peers,
+    "run": peers.running,
+    "agent": through_hermes.agents,
+    "hub": through_hermes.hub,
     "links": peers.bad_links,
     "cp": copying.against_scp,
     "scale": scale.every_command,

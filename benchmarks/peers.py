@@ -13,10 +13,10 @@ ROUNDS = 5
 Job = Callable[[], Timing]
 
 
-def medians(jobs: dict[str, Job], rounds: int = ROUNDS) -> dict[str, float]:
+def medians(jobs: dict[str, Job], rounds: int = ROUNDS, measure: str = "seconds") -> dict[str, float]:
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _, (name, job) in itertools.product(range(rounds), jobs.items()):
-        times[name].append(job().seconds)
+        times[name].append(getattr(job(), measure))
     return {name: median(values) for name, values in times.items()}
 
 
@@ -63,7 +63,7 @@ def rows(work: str, times: dict[str, float]) -> list[list[str]]:
     ]
 
 
-def connected_hosts(rig: Rig, count: int = 400) -> list[list[str]]:
+def connected_hosts(rig: Rig, count: int, rounds: int) -> list[list[str]]:
     rig.declare(count, quick_kex=True)
     masters = f" ControlMaster auto\n ControlPersist 3600\n ControlPath {rig.folder}/p/%h\n"
     (rig.folder / "peer_config").write_text(rig.ssh_config.read_text() + masters)
@@ -108,7 +108,10 @@ def connected_hosts(rig: Rig, count: int = 400) -> list[list[str]]:
         jobs[name] = at_its_best(lambda n, run=command: verified(run(n), "load average", count), widths)
     jobs["fleet"] = lambda: verified(rig.time(FLEET, "run", "--json", "--", COMMAND), "load average", count)
     jobs["fleet"]()
-    return rows(f"`run`, {count} connected hosts", medians(jobs))
+    ansible_job = jobs.pop("ansible -m raw")
+    times = medians(jobs, rounds) | medians({"ansible -m raw": ansible_job}, 3)
+    cpu = medians({name: jobs[name] for name in ("fleet", "pssh")}, ROUNDS, "cpu_seconds")
+    return rows(f"`run`, {count} connected hosts", times) + rows("The client's CPU for that", cpu)
 
 
 def fresh_logins(
@@ -120,7 +123,7 @@ def fresh_logins(
     return rows(work, medians({"fleet": check(rig, count, dead=dead), "pssh": peer}, 3 if dead else ROUNDS))
 
 
-def profiles(rig: Rig, count: int = 1000) -> list[list[str]]:
+def profiles(rig: Rig, count: int = 30) -> list[list[str]]:
     rig.declare(count)
     names = itertools.count()
 
@@ -144,15 +147,11 @@ def profiles(rig: Rig, count: int = 1000) -> list[list[str]]:
     times = medians(
         {
             "first": first,
-            "again": lambda: verified(rig.time(FLEET, "sync"), f"unchanged  h[0-{count - 1}]", 1),
             "hermes": by_hand,
         }
     )
     peer = {f"`hermes profile create` x {count:,}": times["hermes"] * count}
-    return [
-        *rows(f"first `sync`, {count:,} hosts", {"fleet": times["first"], **peer}),
-        *rows(f"`sync` with nothing to do, {count:,} hosts", {"fleet": times["again"], **peer}),
-    ]
+    return rows(f"first `sync`, {count:,} hosts", {"fleet": times["first"], **peer})
 
 
 def start_up(rig: Rig) -> list[list[str]]:
@@ -173,9 +172,12 @@ def against_peers(rig: Rig) -> None:
         *start_up(rig),
         *profiles(rig),
         *fresh_logins(rig, "`check`, 50 fresh logins"),
-        *connected_hosts(rig),
     ]
     table("Against peers (medians)", HEADER, found)
+
+
+def running(rig: Rig) -> None:
+    table("run (medians)", HEADER, connected_hosts(rig, 30, 21) + connected_hosts(rig, 400, ROUNDS))
 
 
 def bad_links(rig: Rig) -> None:

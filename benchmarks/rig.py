@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-FLEET = str(Path(sys.executable).with_name("fleet"))
+FLEET = str(ROOT / ".venv-fleet" / "bin" / "fleet")
 OTHER_TOOLS = ROOT / ".venv-hermes" / "bin"
 SLOW_PORT, SILENT_PORT = 2022, 2023
 HOSTNAME = socket.gethostname()
@@ -23,6 +23,7 @@ class Timing(NamedTuple):
     seconds: float
     megabytes: float
     output: str
+    cpu_seconds: float  # with the children that it waited for, and so without masters and sshd
 
 
 def address(number: int) -> str:
@@ -139,7 +140,7 @@ class Rig:
             text = output.read()
         if process.returncode != code:
             sys.exit(f"{command[:3]} exited with {process.returncode}:\n{text[-2000:]}")
-        return Timing(seconds, usage.ru_maxrss / 1024, text)
+        return Timing(seconds, usage.ru_maxrss / 1024, text, usage.ru_utime + usage.ru_stime)
 
 
 def verified(timing: Timing, text: str, count: int) -> Timing:

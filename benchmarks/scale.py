@@ -25,6 +25,10 @@ def offline(rig: Rig, count: int, aliases: bool) -> Steps:
     yield "undo", verified(rig.time(FLEET, "undo"), f"restored   h[0-{count - 1}]", 1)
     rig.inventory.write_text(hosts)
     yield "export", verified(rig.time(FLEET, "export", "nemo-fabric", "h1"), "nvidia.fabric.hermes", 1)
+    yield "rename", verified(rig.time(FLEET, "rename", "h1", "other"), "+[hosts.other]", 1)
+    yield "remove", verified(rig.time(FLEET, "remove", "other"), "-[hosts.other]", 1)
+    rig.inventory.write_text(hosts)
+    rig.time(FLEET, "sync")
     source: list[object] = ["ssh-config"]
     if not aliases:
         variables = {f"h{n}": {"ansible_host": address(n), "ansible_user": "bench"} for n in range(count)}
@@ -57,7 +61,15 @@ def online(rig: Rig, count: int) -> Steps:
     hermes.write_text("#!/bin/sh\necho answered")
     hermes.chmod(0o755)
     yield "chat, up to Hermes's start", verified(rig.time(FLEET, "chat", "h1"), "answered", 1)
-    yield "ask, without the agents' time", verified(rig.time(FLEET, "ask", "*", "Why?"), "answered", count)
+    yield (
+        "ask, without the agents' time",
+        verified(rig.time(FLEET, "ask", "--allow-changes", "*", "Why?"), "answered", count),
+    )
+    yield (
+        "cp, a small file",
+        verified(rig.time(FLEET, "cp", "--json", rig.ssh_config, "*:copy"), '"ok"', count),
+    )
+    yield "log", verified(rig.time(FLEET, "log"), f"h[0-{count - 1}]:copy", 1)
     yield "disconnect", verified(rig.time(FLEET, "disconnect"), f"h[0-{count - 1}]", 1)
     if count <= 100:  # these two are a login, and two logins, a host
         yield "connect", verified(rig.time(FLEET, "connect"), f"disconnect`: h[0-{count - 1}]", 1)
@@ -96,7 +108,7 @@ def measure(rig: Rig, title: str, sizes: tuple[int, ...], connected: bool) -> No
 
 
 def every_command(rig: Rig) -> None:
-    measure(rig, "Every command", (5, 100, 1000), connected=True)
+    measure(rig, "Every command", (5, 30, 1000), connected=True)
 
 
 def at_the_limit(rig: Rig) -> None:
