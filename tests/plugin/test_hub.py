@@ -57,7 +57,7 @@ def test_no_flag_skips_the_question_or_reaches_this_machine(bench, hermes, model
     local = bench.folder / "local"
     here = call("terminal", command=f"touch {local}"), call("write_file", path=str(local), content="")
     hermes("lab", turns(change("x"), *here), mode=mode)
-    assert "approvals are switched off" in model.results[0]
+    assert "needs the user's yes" in model.results[0] and ("-z" in mode or "--yolo" in model.results[0])
     assert made() == {} and not local.exists()
 
 
@@ -77,6 +77,8 @@ def test_cron_reads_but_changes_nothing(bench, model, made):
 
 
 def test_allow_and_deny_in_a_terminal(bench, hermes, model):
+    with open(bench.hermes_root / "config.yaml", "a") as config:  # or newer Hermes would ask first
+        config.write("telemetry: {shared_metrics: {enabled: false, send: false, offer_version: 2}}\n")
     home = bench.serve("pi1").home
     content = "".join(f"line {number}\n" for number in range(12))
     write = call("fleet_write", hosts=["*"], path="file", content=content)

@@ -58,6 +58,12 @@ def tool_sections(default: Tree, toolsets: Collection[str], catalog: Catalog) ->
     return filled({name: table(default.get(name)) for name in used})
 
 
+def declined_metrics(default: Tree) -> Tree:
+    """Newer Hermes asks each profile about sharing metrics. A no holds for all; a yes is not assumed."""
+    answer = table(table(default.get("telemetry")).get("shared_metrics"))
+    return {"telemetry": {"shared_metrics": answer}} if answer.get("enabled") is False else {}
+
+
 def filled(settings: Tree) -> Tree:
     """Without the empty values that Hermes writes for what is not set."""
     inner = {key: filled(value) if isinstance(value, dict) else value for key, value in settings.items()}

@@ -57,6 +57,7 @@ def layered(settings: Settings, default: Tree, catalog: Catalog = SHIPPED) -> La
     followed |= following.tool_sections(
         default, names_in(DEFAULT_TOOLSETS if toolsets is None else toolsets), catalog
     )
+    followed |= following.declined_metrics(default)
     for _ in range(2):  # the section of moa names further providers
         followed |= following.provider_sections(default, merged(followed, own), catalog)
     followed |= _entries_in_use(merged(followed, own), own, default)
