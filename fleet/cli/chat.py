@@ -22,6 +22,7 @@ from fleet.cli.options import (
 from fleet.cli.output import count, note
 from fleet.cli.progress import ProgressLine
 from fleet.commands.chat import add_hub, free_hub_name, prepare_chat
+from fleet.progress import no_progress
 from fleet.errors import FleetError
 
 
@@ -49,6 +50,7 @@ def chat(
     """
     workspace, chosen = open_one(inventory, _the_hub(inventory) if host is None else host, with_hubs=True)
     with ProgressLine() as progress:
+        workspace.client.on_progress = no_progress  # its line would cross this one
         progress(f"Checking {chosen.name}", 0, 0)
         outcome = prepare_chat(workspace, chosen, tail(ctx), timeout)
     with contextlib.redirect_stdout(sys.stderr):

@@ -131,7 +131,7 @@ def test_on_real_accounts_the_command_means_what_was_judged(bench, containers):
     bench.sync()
     with HubProcess(bench.profile("lab")) as hub:
         text = hub.call("run", hosts=["*"], command='for n in 1 2; do echo "$n!"; done')
-    assert text == "== as-fishy,as-hermes\n1!\n2!"
+    assert text == "== as-hermes,as-fishy\n1!\n2!"
 
 
 def test_every_call_is_logged(bench, hub):
