@@ -2,13 +2,12 @@
 
 import contextlib
 import os
-import pwd
 import subprocess
 from pathlib import Path
 
 from fleet import files
 from fleet.errors import FleetError
-from fleet.ssh.link import Link
+from fleet.ssh.link import Link, as_ssh_sees
 from fleet.ssh.user_config import quoted_path
 
 
@@ -32,7 +31,7 @@ def is_present(key: Path) -> bool:
 
 
 def path_in_config(link: Link, name: str) -> Path:
-    return _as_ssh_sees(link.expand(name))
+    return as_ssh_sees(link.expand(name))
 
 
 def fingerprint(key: Path) -> str | None:
@@ -62,7 +61,7 @@ def make_key(key: Path) -> None:
 
 def trial_options(link: Link, scratch: Path) -> list[str]:
     """Options under which a new host key lands in `scratch`, while a changed one is still refused."""
-    known = " ".join(map(quoted_path, (scratch, *_known_hosts_files(link))))
+    known = " ".join(map(quoted_path, (scratch, *link.known_hosts_files)))
     return [
         "-o",
         f"UserKnownHostsFile={known}",
@@ -74,23 +73,12 @@ def trial_options(link: Link, scratch: Path) -> list[str]:
 
 
 def remember_host_key(link: Link, lines: str) -> None:
-    for path in _known_hosts_files(link)[:1]:
+    for path in link.known_hosts_files[:1]:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         present = path.read_text(errors="replace") if path.is_file() else ""
         if lines not in present:
             with open(path, "a", opener=lambda name, flags: os.open(name, flags, files.PRIVATE)) as file:
                 file.write(("\n" if present and not present.endswith("\n") else "") + lines)
-
-
-def _known_hosts_files(link: Link) -> list[Path]:
-    # `ssh -G` joins the paths with spaces, which a path may also hold.
-    names = link.settings.userknownhostsfile.replace(" /", "\0/").replace(" ~", "\0~").split("\0")
-    return [_as_ssh_sees(name) for name in names if name not in ("", "none")]
-
-
-def _as_ssh_sees(name: str) -> Path:
-    """OpenSSH takes ~ from the account database, not from $HOME."""
-    return Path(pwd.getpwuid(os.getuid()).pw_dir, name[2:]) if name.startswith("~/") else Path(name)
 
 
 def _keygen(*arguments: str) -> str:
