@@ -1,7 +1,6 @@
 """Aliases of a file that ssh does not read, written out so that they mean the same without it."""
 
 import os
-import pwd
 import re
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from fleet.importers.login_options import ALGORITHMS, PROXY, ROUTING, LoginOptio
 from fleet.importers.unusable import Unusable
 from fleet.inventory.address import parse_address
 from fleet.ssh.client import Client
+from fleet.ssh.keys import filled_in
 from fleet.ssh.link import Link
 from fleet.ssh.resolver import Unresolvable
 from fleet.ssh.route import Route
@@ -166,9 +166,7 @@ def _key_path(link: Link, key: str) -> str:
     """An inventory's key has no tokens or variables, and starts from the inventory's folder."""
     if unknown := set(re.findall("%.", key)) - {"%%", "%d", "%h", "%i", "%k", "%n", "%p", "%r", "%u"}:
         raise Unusable(f"the name of its key has {min(unknown)}, which fleet cannot fill in")
-    tokens = {"%i": str(os.getuid()), "%u": pwd.getpwuid(os.getuid()).pw_name}
-    key = re.sub("%.", lambda match: tokens.get(match[0], match[0]), _with_alias(link, key))
-    path = re.sub(r"\$\{\w+\}", lambda match: os.path.expandvars(match[0]), link.expand(key))
+    path = filled_in(link, key)
     if path.startswith("~"):
         return path
     return os.path.abspath(path)

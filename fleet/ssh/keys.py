@@ -2,6 +2,9 @@
 
 import contextlib
 import os
+import pwd
+import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -31,7 +34,21 @@ def is_present(key: Path) -> bool:
 
 
 def path_in_config(link: Link, name: str) -> Path:
-    return as_ssh_sees(link.expand(name))
+    return as_ssh_sees(filled_in(link, name))
+
+
+def filled_in(link: Link, name: str) -> str:
+    """A key's name without its % tokens and ${VARIABLES}, which `ssh -G` leaves. Unknown ones stay."""
+    machine = socket.gethostname()
+    tokens = {
+        "%i": str(os.getuid()),
+        "%k": link.settings.hostkeyalias or link.route.address,
+        "%L": machine.partition(".")[0],
+        "%l": machine,
+        "%u": pwd.getpwuid(os.getuid()).pw_name,
+    }
+    name = link.expand(re.sub("%.", lambda match: tokens.get(match[0], match[0]), name))
+    return re.sub(r"\$\{\w+\}", lambda match: os.path.expandvars(match[0]), name)
 
 
 def fingerprint(key: Path) -> str | None:

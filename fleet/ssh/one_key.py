@@ -23,12 +23,14 @@ _PATHS = ("identityagent", "pkcs11provider", "securitykeyprovider", "revokedhost
 
 def options_for_one_key(client: Client, link: Link, config: Path) -> list[str]:
     """Options for a login with the route's key alone. They may need a new file, at `config`."""
-    options = ["-o", "PreferredAuthentications=publickey"]
-    if not keys.other_keys(link):
+    options = ["-o", "PreferredAuthentications=publickey", "-o", "IdentitiesOnly=yes"]
+    settings = _settings(client.command, link)
+    # Every line counts, even if fleet finds no such file: ssh may, and an agent signs for a certificate.
+    if sum(setting.startswith(("identityfile ", "certificatefile ")) for setting in settings) == 1:
         return options
     # A default must stay unsaid: with HostKeyAlgorithms stated, ssh no longer prefers the key on record.
     defaults = set(_settings([client.command[0], "-F", os.devnull], link))
-    lines = [_line(setting, link) for setting in _settings(client.command, link) if setting not in defaults]
+    lines = [_line(setting, link) for setting in settings if setting not in defaults]
     address = link.route.address
     text = "\n".join(
         [

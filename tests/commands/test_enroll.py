@@ -1,7 +1,12 @@
 """First contact with sshd containers that take only a password."""
 
+import getpass
+import hashlib
 import shlex
 import subprocess
+from socket import gethostname
+
+import pytest
 
 from tests.support.bench import entry, eventually, mode, run
 from tests.support.terminal import Terminal
@@ -183,8 +188,33 @@ def test_keys_that_only_an_agent_holds_are_a_way_in_and_a_proof(bench):
         result = bench.fleet("enroll", "--retire", f"{bench.key}.pub", env=env)
         assert result.code == 1 and "is in authorized_keys, but" in result.out, result
         assert (server.home / ".ssh/authorized_keys").read_text() == new
+        bench.declare(bench.inventory.read_text() + '\nssh.IdentitiesOnly = "no"')
+        assert bench.json("enroll", env=env).causes == {"nas": ["auth_denied"]}
         server.authorized_key = new
         assert bench.fleet("enroll", env=env).code == 0
     finally:
         agent.terminate()
         agent.wait()
+
+
+@pytest.mark.parametrize("spelling", ["${KEYS}/old-USER", "FOLDER/old-%u", "FOLDER/old-%C"])
+def test_an_old_key_is_no_proof_however_the_ssh_config_spells_it(bench, monkeypatch, spelling):
+    server = bench.serve("nas")
+    (server.home / ".ssh").mkdir()
+    (server.home / ".ssh/authorized_keys").write_text(bench.public_key)
+    monkeypatch.setenv("KEYS", str(bench.folder))
+    user = getpass.getuser()
+    connection = f"{gethostname()}127.0.0.1{server.port}hermes"
+    for suffix in (user, hashlib.sha1(connection.encode()).hexdigest()):
+        bench.write(f"old-{suffix}", bench.key.read_bytes()).chmod(0o600)
+    named = spelling.replace("USER", user).replace("FOLDER", str(bench.folder))
+    bench.ssh_config.write_text(bench.ssh_config.read_text().replace(str(bench.key), named))
+    if "%C" not in spelling:  # how ssh works that one out depends on its version
+        assert "lock you out" in bench.fleet("enroll", "--retire", f"{bench.key}.pub").err
+    make_key(bench, "new")
+    bench.declare(bench.inventory.read_text() + 'key = "new"')
+    # This server never reads authorized_keys, so only the old key can log in.
+    result = bench.json("enroll", "--retire", f"{bench.key}.pub")
+    assert (server.home / ".ssh/authorized_keys").read_text().startswith(bench.public_key)
+    assert result.causes == {"nas": ["auth_denied"]}
+    assert "is in authorized_keys, but" in result.out
