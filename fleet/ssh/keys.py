@@ -4,12 +4,15 @@ import contextlib
 import os
 import pwd
 import re
+import shlex
 import socket
 import subprocess
 from pathlib import Path
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.errors import FleetError
+from fleet.findings import Finding, Fix
 from fleet.ssh.link import Link, as_ssh_sees
 from fleet.ssh.user_config import quoted_path
 
@@ -89,13 +92,24 @@ def trial_options(link: Link, scratch: Path) -> list[str]:
     ]
 
 
-def remember_host_key(link: Link, lines: str) -> None:
+def remember_host_key(link: Link, lines: str) -> Finding | None:
+    """Gives the failure, if the file cannot be written."""
     for path in link.known_hosts_files[:1]:
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        present = path.read_text(errors="replace") if path.is_file() else ""
-        if lines not in present:
-            with open(path, "a", opener=lambda name, flags: os.open(name, flags, files.PRIVATE)) as file:
-                file.write(("\n" if present and not present.endswith("\n") else "") + lines)
+        try:
+            _add_lines(path, lines)
+        except OSError as error:
+            detail = f"fleet cannot record the host's key in {files.tilde(path)}: {error.strerror}."
+            fix = Fix("Make that file and its folder writable", f"ls -ld {shlex.quote(str(path))}")
+            return Finding(Cause.KNOWN_HOSTS_READONLY, detail, fix)
+    return None
+
+
+def _add_lines(path: Path, lines: str) -> None:
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    present = path.read_text(errors="replace") if path.is_file() else ""
+    if lines not in present:
+        with open(path, "a", opener=lambda name, flags: os.open(name, flags, files.PRIVATE)) as file:
+            file.write(("\n" if present and not present.endswith("\n") else "") + lines)
 
 
 def _keygen(*arguments: str) -> str:

@@ -8,7 +8,8 @@ from socket import gethostname
 
 import pytest
 
-from tests.support.bench import entry, eventually, mode, run
+from tests.support import tools
+from tests.support.bench import FLEET, Result, entry, eventually, mode, run
 from tests.support.terminal import Terminal
 
 PASSWORD = "pa$$ 'word'"
@@ -218,3 +219,18 @@ def test_an_old_key_is_no_proof_however_the_ssh_config_spells_it(bench, monkeypa
     assert (server.home / ".ssh/authorized_keys").read_text().startswith(bench.public_key)
     assert result.causes == {"nas": ["auth_denied"]}
     assert "is in authorized_keys, but" in result.out
+
+
+def test_a_host_whose_key_cannot_be_recorded_fails_alone_and_is_not_added(bench):
+    bench.serve("known")
+    new, other = bench.start("new"), bench.start("other")
+    inventory = bench.inventory.read_text() + entry("new", new.port)
+    bench.declare(inventory)
+    script = 'mount --bind -o ro known_hosts known_hosts && exec "$@"'
+    read_only = [*tools.namespace("--mount"), "sh", "-c", script, "sh", *FLEET]
+    result = Result(run([*read_only, "enroll", "--yes", "--json"], input=""))
+    assert (result.code, result.causes) == (1, {"known": [], "new": ["known_hosts_readonly"]})
+    arguments = ["add", f"pi@127.0.0.1:{other.port}", "--name", "other", "--yes", "--json"]
+    result = Result(run([*read_only, *arguments], input=""))
+    assert (result.actions, result.causes) == ({"other": "skipped"}, {"other": ["known_hosts_readonly"]})
+    assert bench.inventory.read_text() == inventory and not bench.profile("other").exists()

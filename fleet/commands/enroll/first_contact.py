@@ -198,7 +198,9 @@ class FirstContact:
         accounts: dict[object, list[Contact]] = {}
         for contact in ready:
             if contact.new_lines:
-                keys.remember_host_key(contact.link, contact.new_lines)
+                if failure := keys.remember_host_key(contact.link, contact.new_lines):
+                    self._failures[_pair(contact.link)] = failure
+                    continue
                 self.has_changed_something = True
             if contact.lacks_key:
                 accounts.setdefault(contact.link.account, []).append(contact)
