@@ -44,6 +44,7 @@ _NETWORK = (
 _INSTALL_KEY = fleet_fix("Check user and key in the inventory, or install your key", "enroll")
 _MAKE_KEY = fleet_fix("Make one", "enroll")
 _NAME_KEY = Fix("Set key in the inventory, so that ssh offers that key alone.")
+_NAME_PRIVATE_KEY = Fix("Name the private key, without .pub, or load it into your agent.")
 
 
 def timed_out(link: Link, seconds: float) -> Finding:
@@ -92,6 +93,8 @@ def missing_key(link: Link) -> Finding | None:
     if key is None or os.path.exists(key) or os.path.exists(key + ".pub"):
         return None
     fix = fleet_fix("Correct key in the inventory, or make and install that key", "enroll")
+    if key.endswith(".pub"):
+        fix = _NAME_PRIVATE_KEY
     return Finding(Cause.KEY_MISSING, f"There is no key file {files.tilde(key)}.", fix)
 
 
@@ -139,6 +142,9 @@ def diagnose(link: Link, log: str) -> Finding:
 
 
 def _denied(link: Link, log: str, said: str, last: str) -> Finding:
+    if public := re.search(r'Load key "(.*\.pub)": ', said):
+        detail = f"{files.tilde(public[1])} is the public half of a key, and no agent holds the other."
+        return Finding(Cause.KEY_MISSING, detail, _NAME_PRIVATE_KEY)
     if loose := re.search(r"Permissions (\d+) for '(.*)' are too open", said):
         detail = f"ssh ignores {files.tilde(loose[2])}, because others can read it (mode {loose[1]})."
         return Finding(Cause.KEY_PERMISSIONS, detail, Fix(command=f"chmod 600 {shlex.quote(loose[2])}"))

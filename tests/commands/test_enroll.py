@@ -234,3 +234,13 @@ def test_a_host_whose_key_cannot_be_recorded_fails_alone_and_is_not_added(bench)
     result = Result(run([*read_only, *arguments], input=""))
     assert (result.actions, result.causes) == ({"other": "skipped"}, {"other": ["known_hosts_readonly"]})
     assert bench.inventory.read_text() == inventory and not bench.profile("other").exists()
+
+
+def test_a_pub_file_given_as_the_key_is_named_as_the_mistake(bench):
+    server = bench.serve("nas")
+    bench.key.with_suffix(".pub").chmod(0o644)
+    for key in ("absent.pub", "id_ed25519.pub"):
+        bench.declare(entry("nas", server.port, extra=f'key = "{key}"'))
+        result = bench.json("enroll", "--yes")
+        assert result.causes == {"nas": ["key_missing"]} and "without .pub" in result.out
+    assert list(bench.folder.glob("absent*")) == [] and not (server.home / ".ssh").exists()

@@ -114,7 +114,8 @@ class FirstContact:
     def _public_key(self, link: Link) -> str | None:
         key = keys.key_for(link)
         if key not in self._public_keys:
-            if keys.public_key(key) is None and self._user.agrees_to_make(key):
+            # A .pub file stands for a key in an agent, and ssh-keygen would put a private key in it.
+            if key.suffix != ".pub" and keys.public_key(key) is None and self._user.agrees_to_make(key):
                 keys.make_key(key)
                 self.has_changed_something = True
             self._public_keys[key] = keys.public_key(key)
