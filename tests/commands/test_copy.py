@@ -145,6 +145,15 @@ def test_a_link_from_one_copy_does_not_lead_the_next_one_outside(bench):
     assert bench.files(outside) == {"file": b"mine"}
 
 
+def test_a_link_with_two_names_is_fetched_under_both(bench):
+    snapshots = bench.serve("a").home / "snapshots"
+    snapshots.mkdir()
+    (snapshots / "first").symlink_to("elsewhere")
+    os.link(snapshots / "first", snapshots / "second", follow_symlinks=False)
+    assert bench.fleet("cp", "a:snapshots", "got").code == 0
+    assert [os.readlink(bench.folder / "got" / name) for name in ("first", "second")] == ["elsewhere"] * 2
+
+
 NAMES = st.sampled_from(
     ["a", "b", "a/b", "a/file", "..", "../out", "a/../../out", "OUT", "OUT/file", ".", ""]
 )

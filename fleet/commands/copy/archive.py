@@ -46,6 +46,7 @@ def unpack(stream: IO[bytes], folder: Path, umask: int) -> list[str]:
     """
     folders: set[PurePosixPath] = set()
     files: set[PurePosixPath] = set()
+    links: dict[PurePosixPath, str] = {}
     left_out = []
     try:
         with tarfile.open(fileobj=stream, mode="r|", bufsize=_BUFFER) as archive:
@@ -61,6 +62,9 @@ def unpack(stream: IO[bytes], folder: Path, umask: int) -> list[str]:
                     folders.add(name)
                 elif member.issym():
                     path.symlink_to(member.linkname)
+                    links[name] = member.linkname
+                elif member.islnk() and PurePosixPath(member.linkname) in links:  # as `cp -al` makes them
+                    path.symlink_to(links[PurePosixPath(member.linkname)])
                 elif member.islnk():
                     if PurePosixPath(member.linkname) not in files:
                         raise BadArchive(f"{member.name[:200]!r} is a hard link out of the folder")
