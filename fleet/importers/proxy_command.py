@@ -17,6 +17,12 @@ def refuse_password(command: str) -> None:
         raise Unusable("its ProxyCommand holds a password")
 
 
+def looked_up(command: str) -> list[str]:
+    """The words that name a program on PATH or a host, even if a file here has the same name."""
+    programs = [word for word in command.removeprefix("exec ").split()[:1] if "/" not in word]
+    return [*programs, *names_for_ssh(command)]
+
+
 def names_for_ssh(command: str) -> list[str]:
     """The names that the command has ssh look up in the user's own config."""
     destinations = []

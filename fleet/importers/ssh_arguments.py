@@ -4,6 +4,7 @@ import getopt
 import os
 import re
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 
 from fleet.importers import proxy_command
@@ -33,7 +34,7 @@ _SWITCHES = {
 }
 _OWN_KEYS = {"proxyjump": "jump", "port": "port", "user": "user"}
 _DROPPED = ("controlmaster", "controlpath", "controlpersist", "batchmode", "requesttty", "remotecommand")
-_NAMING_FILES = ("proxycommand", "certificatefile", "userknownhostsfile")
+_NAMING_FILES = ("certificatefile", "userknownhostsfile")
 
 
 def options_in(arguments: str, folder: Path) -> list[Option]:
@@ -66,18 +67,19 @@ def _option(text: str, folder: Path) -> Option:
         raise Unusable(f"its ssh arguments have {name[:30]!a}, which is not the name of an option")
     if name.lower() == "proxycommand":
         proxy_command.refuse_password(value)
-    if name.lower() in _NAMING_FILES:
+        value = _with_whole_paths(value, folder, proxy_command.looked_up(value))
+    elif name.lower() in _NAMING_FILES:
         value = _with_whole_paths(value, folder)
     elif name.lower() in (*_OWN_KEYS, "identityfile"):
         value = value.strip("\"'")
     return name, value
 
 
-def _with_whole_paths(text: str, folder: Path) -> str:
+def _with_whole_paths(text: str, folder: Path, no_files: Collection[str] = ()) -> str:
     """fleet starts ssh from any folder."""
 
     def whole(match: re.Match[str]) -> str:
-        if os.path.isfile(folder / match[0]):
+        if match[0] not in no_files and os.path.isfile(folder / match[0]):
             return shlex.quote(str(folder / match[0])).replace("%", "%%")
         return match[0]
 

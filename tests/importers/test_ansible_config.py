@@ -143,3 +143,11 @@ def test_an_ansible_cfg_is_not_passed_over_for_want_of_ansible(bench):
     bench.write("ansible.cfg", "[defaults]\nremote_user = deploy")
     result = piped(bench, {"db": {}}, env={"PATH": str(bench.folder / "bin")})
     assert result.code == 2 and "ansible-config is not on PATH" in result.text
+
+
+def test_a_file_in_the_project_does_not_replace_a_proxy_s_program_or_host(bench):
+    for name in ("ssh", "bastion", "key"):
+        bench.write(name, "")
+    piped(bench, {"db": {"ansible_ssh_common_args": "-o 'ProxyCommand=ssh -i key -W %h:%p bastion'"}})
+    command = written(bench)["hosts"]["db"]["ssh"]["ProxyCommand"]
+    assert command == f"ssh -i {bench.folder.resolve()}/key -W %h:%p bastion"
