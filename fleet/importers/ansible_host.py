@@ -12,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from fleet.importers.ansible_config import AnsibleConfig
 from fleet.importers.ssh_arguments import Option, as_table, options_in
 from fleet.importers.unusable import Unusable
+from fleet.ssh.keys import with_variables
 from fleet.trees import Tree
 
 _PARAMIKO = ("paramiko", "paramiko_ssh")
@@ -98,9 +99,13 @@ def _key(options: list[Option], known: Tree, config: AnsibleConfig) -> str | Non
     keys.sort(key=lambda key: (key != own, key == config.ssh.get("private_key_file")))
     if not keys:
         return None
-    if keys[0].startswith("~"):
-        return keys[0]
-    return os.path.normpath(config.folder / keys[0])
+    # ssh fills these in, and the inventory does not.
+    if unknown := set(re.findall("%.", keys[0].removeprefix("%d"))) - {"%%"}:
+        raise Unusable(f"the name of its key has {min(unknown)}, which fleet cannot fill in")
+    key = with_variables(re.sub("^%d", "~", keys[0]).replace("%%", "%"))
+    if key.startswith("~"):
+        return key
+    return os.path.normpath(config.folder / key)
 
 
 def _check_paramiko(table: Tree, known: Tree, config: AnsibleConfig) -> None:

@@ -50,7 +50,11 @@ def filled_in(link: Link, name: str) -> str:
         "%l": machine,
         "%u": pwd.getpwuid(os.getuid()).pw_name,
     }
-    name = link.expand(re.sub("%.", lambda match: tokens.get(match[0], match[0]), name))
+    return with_variables(link.expand(re.sub("%.", lambda match: tokens.get(match[0], match[0]), name)))
+
+
+def with_variables(name: str) -> str:
+    """ssh knows ${NAME}, and not $NAME."""
     return re.sub(r"\$\{\w+\}", lambda match: os.path.expandvars(match[0]), name)
 
 

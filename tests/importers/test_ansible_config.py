@@ -151,3 +151,11 @@ def test_a_file_in_the_project_does_not_replace_a_proxy_s_program_or_host(bench)
     piped(bench, {"db": {"ansible_ssh_common_args": "-o 'ProxyCommand=ssh -i key -W %h:%p bastion'"}})
     command = written(bench)["hosts"]["db"]["ssh"]["ProxyCommand"]
     assert command == f"ssh -i {bench.folder.resolve()}/key -W %h:%p bastion"
+
+
+def test_a_key_s_tokens_are_filled_in_or_the_host_is_skipped(bench, monkeypatch):
+    monkeypatch.setenv("KEYS", "/srv/keys")
+    names = {"home": "%d/.ssh/a", "variable": "${KEYS}/100%%", "each": "keys/%h"}
+    reasons = skipped(piped(bench, {host: {"ansible_private_key_file": key} for host, key in names.items()}))
+    assert list(reasons) == ["each"] and "%h" in reasons["each"]
+    assert written(bench)["hosts"] == {"home": {"key": "~/.ssh/a"}, "variable": {"key": "/srv/keys/100%"}}
