@@ -70,14 +70,14 @@ def _listing(path: Path, folder: Path) -> tuple[Tree, str]:
     """The output of `ansible-inventory --list`, and what Ansible said about it."""
     if str(path) == "-":
         content = sys.stdin.buffer.read(_LISTING_LIMIT + 1)
-        if len(content) > _LISTING_LIMIT or (listing := _as_listing(content)) is None:
+        if len(content) > _LISTING_LIMIT or not _is_listing(listing := _as_listing(content)):
             raise FleetError(
                 "Standard input is not the JSON of `ansible-inventory --list`, or is over 100 MB.",
                 "Pipe that command's output in.",
             )
         return listing, ""
-    listing = _as_listing(files.read_bytes(path) or b"") if path.is_file() else None
-    if listing and "_meta" in listing:
+    listing = _as_listing(files.read_bytes(path) or b"") if path.is_file() else {}
+    if _is_listing(listing):
         return listing, ""
     if path.is_file() and path.suffix == ".json" and not listing:
         raise FleetError(
@@ -89,15 +89,21 @@ def _listing(path: Path, folder: Path) -> tuple[Tree, str]:
         raise FleetError(f"ansible-inventory is not on PATH, and fleet needs it to read {path}.", fix)
     source = path.absolute() if path.exists() else path  # "a,b" is a list of hosts
     output, said = ansible_config.run(program, [f"--inventory={source}", "--list"], folder)
-    return _as_listing(output) or {}, said
+    return _as_listing(output), said
 
 
-def _as_listing(content: bytes) -> Tree | None:
+def _as_listing(content: bytes) -> Tree:
     with contextlib.suppress(ValueError, RecursionError):
-        return (
-            table(json.loads(content, object_hook=lambda value: value.get("__ansible_unsafe", value))) or None
-        )
-    return None
+        return table(json.loads(content, object_hook=lambda value: value.get("__ansible_unsafe", value)))
+    return {}
+
+
+def _is_listing(document: Tree) -> bool:
+    """An inventory that is written in JSON looks much the same, but keeps the hosts' variables elsewhere."""
+    lists = [table(body).get(key) or [] for body in document.values() for key in ("hosts", "children")]
+    return "_meta" in document and all(
+        isinstance(names, list) and all(isinstance(name, str | int) for name in names) for names in lists
+    )
 
 
 def _groups_by_host(listing: Tree) -> dict[str, list[str]]:

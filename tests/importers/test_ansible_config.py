@@ -159,3 +159,16 @@ def test_a_key_s_tokens_are_filled_in_or_the_host_is_skipped(bench, monkeypatch)
     reasons = skipped(piped(bench, {host: {"ansible_private_key_file": key} for host, key in names.items()}))
     assert list(reasons) == ["each"] and "%h" in reasons["each"]
     assert written(bench)["hosts"] == {"home": {"key": "~/.ssh/a"}, "variable": {"key": "/srv/keys/100%"}}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"all": {"hosts": {"db": {"ansible_host": "192.0.2.5"}}}},
+        {"_meta": {}, "all": {"hosts": 5}},
+        {"_meta": {}, "all": {"hosts": ["db"], "children": [{}]}},
+    ],
+)
+def test_piped_json_that_is_no_listing_is_refused(bench, document):
+    result = bench.fleet("import", "ansible", "-", input=json.dumps(document))
+    assert result.code == 2 and "ansible-inventory --list" in result.err and not bench.inventory.exists()
