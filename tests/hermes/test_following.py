@@ -151,3 +151,14 @@ def test_a_side_task_that_the_user_pointed_elsewhere_gets_no_key_of_the_defaults
     config, env = synced(bench, MODEL + SIDE)
     assert config["auxiliary"]["compression"] == {"base_url": "https://mine.example"}
     assert "12345678" not in env.values() and config["auxiliary"]["vision"]["model"] == "v"
+
+
+def test_a_provider_s_spare_keys_and_settings_come_along_and_its_other_keys_do_not(bench):
+    synced(bench, "model: {default: m, provider: deepseek}")
+    wanted = {"API_KEY": "one", "API_KEY_2": "sk-0123456789abcdef0123", "KEY_TTL": "60", "REGION": "eu"}
+    others = {"API_KEY_4": "after-a-gap", "API_KEY_OLD": "old", "API_KEY2": "two", "PASS": "word"}
+    env = "".join(f"DEEPSEEK_{name}={value}\n" for name, value in (wanted | others).items())
+    assert resync(bench, env) == {f"DEEPSEEK_{name}": value for name, value in wanted.items()}
+    bench.declare('hosts.a.secrets = { DEEPSEEK_API_KEY = "OWN" }')
+    own = resync(bench, env + "OWN=mine")
+    assert own["DEEPSEEK_API_KEY"] == "mine" and "DEEPSEEK_API_KEY_2" not in own

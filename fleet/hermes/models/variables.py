@@ -1,5 +1,6 @@
 """Which variables a profile's models and tools read."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,6 +21,8 @@ _CLOUDS = {
 }
 # These fall back on keys that are mostly there for another purpose. The others pool all their keys.
 _FIRST_KEY_ONLY = ("openrouter", "copilot")
+# Such as ACME_API_KEY_OLD. A number or a path under such a name is a setting.
+_CREDENTIAL = re.compile(r"(KEY|TOKEN|SECRET|PASS(WORD)?)\d*(_|$)")
 # Hermes finds these in every environment, and a copy would go stale.
 _AMBIENT = ("HOME", "USER", "LOGNAME", "PWD", "SHELL", "TMPDIR", "LANG", "SSH_AUTH_SOCK")
 
@@ -40,7 +43,16 @@ def references(settings: Any) -> list[str]:
 
 def keys_in_use(endpoint: Endpoint, env: Mapping[str, str]) -> list[str]:
     names = [name for name in endpoint.key_names if env.get(name)]
-    return names[:1] if endpoint.provider in _FIRST_KEY_ONLY else names
+    if endpoint.provider in _FIRST_KEY_ONLY:
+        names = names[:1]
+    if endpoint.kind == "custom" or named_variables(endpoint.choice):
+        return names
+    return [*names, *(spare for name in names for spare in _spare_keys(name, env))]
+
+
+def _spare_keys(name: str, env: Mapping[str, str]) -> Iterator[str]:
+    """Newer versions of Hermes rotate through NAME_2, NAME_3 and so on, up to the first gap."""
+    return itertools.takewhile(env.get, (f"{name}_{number}" for number in itertools.count(2)))
 
 
 def companions(endpoint: Endpoint, env: Mapping[str, str], catalog: Catalog) -> Iterator[str]:
@@ -55,7 +67,10 @@ def companions(endpoint: Endpoint, env: Mapping[str, str], catalog: Catalog) -> 
         stem = stem.partition("_")[0]
     for name, value in env.items():
         is_named_for_it = name.removeprefix("HERMES_").startswith(stem + "_") and name not in others
-        is_setting = is_named_for_it and not is_literal_secret((name,), value)
+        is_credential = (
+            _CREDENTIAL.search(name) and not value.isdecimal() and not value.startswith(("/", "~/"))
+        )
+        is_setting = is_named_for_it and not (is_credential or is_literal_secret((name,), value))
         if is_setting or re.fullmatch(_CLOUDS.get(endpoint.provider, ""), name):
             yield name
 
