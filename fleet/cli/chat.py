@@ -22,8 +22,8 @@ from fleet.cli.options import (
 from fleet.cli.output import count, note
 from fleet.cli.progress import ProgressLine
 from fleet.commands.chat import add_hub, free_hub_name, prepare_chat
-from fleet.progress import no_progress
 from fleet.errors import FleetError
+from fleet.progress import no_progress
 
 
 def chat(

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fleet import files
+from fleet.causes import Cause
 from fleet.commands.disconnect import disconnect
 from fleet.commands.sync import sync
 from fleet.errors import FleetError
+from fleet.findings import Fix
 from fleet.hermes.rules import HermesRules
 from fleet.inventory.edit import InventoryFile, editing
 from fleet.inventory.host_edits import HostEdits, refuse_side_effects
@@ -61,6 +63,7 @@ def remove(
     )
     results = {name: ProfileResult(name, action="removed") for name in names}
     results |= {result.name: result for result in pruned.hosts}
+    _say_how_to_finish(pruned.hosts, "fleet sync --prune")
     if not dry_run:
         disconnect(before, [host for host in hosts if results[host.name].status != "fail"])
     return EditOutcome(list(results.values()), [], list(names), _changed_lines(text, file.text))
@@ -107,8 +110,19 @@ def rename(
     # The profiles of the hosts behind it name their jump.
     concerned = [after.inventory.hosts[new], *(each for each, hop in _jumps(after) if hop.name == new)]
     synced = sync(after, concerned, dry_run=dry_run, with_hubs=True, on_progress=on_progress)
+    _say_how_to_finish(synced.hosts, "fleet sync")
     results = synced.hosts if host.settings.profile else [ProfileResult(new), *synced.hosts]
     return EditOutcome(results, [], [host.name, new], _changed_lines(text, file.text))
+
+
+def _say_how_to_finish(results: Sequence[ProfileResult], command: str) -> None:
+    """The inventory is already edited, so the same command would not find the host again."""
+    fix = Fix("Close its chats, and stop any gateway or Desktop app that serves it. Then run", command)
+    for result in results:
+        result.findings = [
+            replace(finding, fix=fix) if finding.cause is Cause.PROFILE_IN_USE else finding
+            for finding in result.findings
+        ]
 
 
 def _refuse_taken(workspace: Workspace, name: str, own_profile: str | None) -> None:

@@ -18,6 +18,7 @@ def test_an_open_profile_stays_whole_and_moves_once_the_chat_has_ended(bench, he
             env = bench.env("nas")
             removed = bench.json("remove", "nas")
             assert (removed.code, removed.causes) == (1, {"nas": ["profile_in_use"]})
+            assert removed.hosts["nas"]["findings"][0]["command"] == "fleet sync --prune"
             bench.declare(inventory)
             renamed = bench.json("rename", "nas", "store")
             assert (renamed.code, renamed.causes) == (1, {"store": ["profile_in_use"]})
