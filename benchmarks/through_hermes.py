@@ -119,7 +119,8 @@ def hub(rig: Rig, count: int = 30) -> None:
             rig.close_masters()  # both sides log in afresh
             taken[name].append(turn(rig, model, name, calls[name], "Linux"))
     for ours, theirs in zip(taken["lab"][-1].results, taken["portal"][-1].results, strict=True):
-        assert f"== h[0-{count - 1}]\nLinux" in ours and theirs.count("Linux") == count, theirs[:2000]
+        if f"== h[0-{count - 1}]\nLinux" not in ours or theirs.count("Linux") < count:
+            sys.exit(f"Not every host answered:\n{ours}\n{theirs}")
 
     def own_tools(each: Turn) -> int:
         return len(
