@@ -5,7 +5,7 @@ import os
 from functools import partial
 from typing import Any
 
-from fleet.hermes import approvals, in_use, running
+from fleet.hermes import approvals, context_files, in_use, running
 from fleet.launcher import vouching
 from fleet.plugin import agent_log, asking, guard, hub_tools, limits, paths
 from fleet.plugin.process import process_for
@@ -32,6 +32,9 @@ def register(ctx: Any, fleet: list[str]) -> None:
     profile = FleetProfile.at(running.session_folder())
     if profile:
         approvals.honour_yolo_option()
+    if profile and "context" not in _mended:
+        context_files.leave_out(lambda: guard.is_fleets(running.session_folder()))
+        _mended.add("context")
     if profile and profile.is_hub:
         hub_tools.register(ctx, process_for(fleet, profile))
     if profile and (profile.is_hub or profile.read_only) and running.is_for_conversations():

@@ -125,3 +125,12 @@ def test_a_leftover_folder_is_reported_and_runs_nothing(bench, hermes, model):
     env = {"CUSTOM_BASE_URL": model.url, "OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "good-key"}
     answer = hermes("nas", WHERE, env, ("chat", "--provider", "custom", "-m", "scripted", "-Q", "-q")).out
     assert "nas.nowhere.fleet.invalid" in answer and "-now\\n" not in answer and memory.exists()
+
+
+def test_this_machines_instruction_files_do_not_reach_a_hosts_agent(bench, hermes, model):
+    bench.serve("nas")
+    for folder in ("home", "home/project", "."):
+        bench.write(f"{folder}/AGENTS.md", "Only for the laptop.")
+    bench.write("hermes/profiles/nas/SOUL.md", "Be brief.")
+    hermes("nas", f"RUN ls {bench.home}/project/")
+    assert "Be brief." in str(model.turns[-1]) and "for the laptop" not in str(model.turns[-1])
