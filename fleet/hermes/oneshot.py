@@ -16,13 +16,15 @@ from fleet.hermes.home import read_env
 from fleet.hermes.models.provider_errors import refusal
 from fleet.hermes.secrets import scrubbed
 
+INSTALL = "curl -fsSL https://hermes-agent.nousresearch.com/install.sh | bash"
+
 _DOCTOR = fleet_fix("Find the cause", "doctor")
 
 
 def hermes_program() -> str:
     program = shutil.which("hermes")
     if program is None:
-        raise FleetError("hermes is not on PATH.", "Install it: uv tool install 'hermes-agent[mcp]'")
+        raise FleetError("hermes is not on PATH.", f"Install it: {INSTALL}")
     return program
 
 

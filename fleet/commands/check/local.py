@@ -11,6 +11,7 @@ from fleet.commands.sync import no_model_notice
 from fleet.errors import FleetError
 from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.hermes.home import managed_folder, read_config, read_env
+from fleet.hermes.oneshot import INSTALL
 from fleet.hermes.probe import local_findings
 from fleet.hermes.target import MACHINE_KEYS, Target, stated
 from fleet.inventory.model import Host
@@ -94,7 +95,7 @@ class LocalCheck:
         """What is wrong on this machine, to be said once."""
         notices = []
         if self._hosts and not shutil.which("hermes"):
-            notices.append("hermes is not on PATH. Install it: uv tool install 'hermes-agent[mcp]'")
+            notices.append(f"hermes is not on PATH. Install it: {INSTALL}")
         if self._hosts and find_program("ssh") and not find_program("scp"):
             notices.append(
                 "scp is not on PATH, and Hermes refuses to start without it. Install the OpenSSH client."

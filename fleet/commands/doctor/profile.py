@@ -17,6 +17,7 @@ from fleet.hermes.models.endpoints import Endpoint, endpoints, expanded
 from fleet.hermes.models.logins import has_login, may_have_login
 from fleet.hermes.models.providers import MINIMUM_CONTEXT
 from fleet.hermes.models.variables import references
+from fleet.hermes.oneshot import INSTALL
 from fleet.hermes.rules import decides_target
 from fleet.trees import Tree, canonical, merged, table
 
@@ -78,7 +79,7 @@ class Profile:
             return direct
         if endpoint.kind == "oauth" and not held:
             return warning(Cause.LOGIN_NEEDED, "The profile has no login.", self._login_fix(endpoint))
-        fix = Fix("Install it", "uv tool install 'hermes-agent[mcp]'")
+        fix = Fix("Install it", INSTALL)
         return warning(Cause.NOT_TESTED, "Only Hermes can try this, and it is not on PATH.", fix)
 
     def _key(self, endpoint: Endpoint) -> tuple[str, str]:
