@@ -7,7 +7,7 @@ import typer
 
 from fleet.causes import Cause
 from fleet.cli.app import build_app
-from fleet.inventory.schema import KEYS
+from fleet.inventory.schema import HUB_KEYS, KEYS
 from tests.support.tools import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,6 +30,7 @@ def test_each_inventory_example_syncs(bench, name):
 
 def test_every_key_command_and_option_is_documented():
     assert all(f"`{key}`" in (ROOT / "docs/inventory.md").read_text() for key in KEYS)
+    assert all(f"`{key}`" in (ROOT / "docs/hubs.md").read_text() for key in HUB_KEYS)
     rows = (ROOT / "docs/commands.md").read_text().splitlines()
     for name, command in typer.main.get_command(build_app("")).commands.items():
         row = next(row for row in rows if re.match(rf"\| `fleet {name}\b", row))
@@ -51,5 +52,5 @@ def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
         headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.MULTILINE)
         assert not anchor or anchor in [
-            re.sub(r"[^\w ]", "", text).lower().replace(" ", "-") for text in headings
+            re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
         ]

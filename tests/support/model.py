@@ -27,6 +27,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
+        self.replies = []  # some words and a `call` for each of the next requests, whatever the prompt is
         self.before_round = lambda number: None
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -101,6 +102,9 @@ class _Handler(BaseHTTPRequestHandler):
         if request.get("tools"):
             self.server.before_round(sum(message["role"] == "assistant" for message in request["messages"]))
         message = _reply(request)
+        if request.get("tools") and self.server.replies:
+            words, text = self.server.replies.pop(0)
+            message = _calls([text.split(" ", 2)[1:]], len(request["messages"])) | {"content": words}
         finish = "tool_calls" if "tool_calls" in message else "stop"
         head = {"id": "scripted", "created": 0, "model": request["model"]}
         if not request.get("stream"):
