@@ -1,10 +1,14 @@
-"""The keys of a table: one definition for validation and for `fleet schema`."""
+"""The keys of a table: one definition for validation and for `fleet schema`.
+
+It is written for pydantic's core, which loads in a quarter of the time that pydantic's type hints take.
+"""
 
 import re
-from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, with_config
-from typing_extensions import TypedDict
+from pydantic_core import CoreConfig, CoreSchema, SchemaValidator
+from pydantic_core import core_schema as core
+from pydantic_core.core_schema import no_info_after_validator_function as after
+from pydantic_core.core_schema import no_info_before_validator_function as before
 
 from fleet.inventory.address import check_user
 from fleet.trees import Tree
@@ -91,100 +95,111 @@ def _paragraphs(value: object) -> object:
     return "\n".join(map(str, value)) if isinstance(value, list) else value
 
 
-_EnvText = Annotated[str, AfterValidator(_env_text)]
-_FilledEnvText = Annotated[_EnvText, AfterValidator(_filled)]
-_Variable = Annotated[str, AfterValidator(_variable)]
-_Flag = Annotated[bool, BeforeValidator(_trimmed)]
-_FilledLine = Annotated[str, AfterValidator(_line), AfterValidator(_filled)]
-_SshValues = Annotated[
-    list[_FilledLine], BeforeValidator(_ssh_values, json_schema_input_type=str | int | bool | list[str])
-]
-_EnvValue = Annotated[_EnvText, BeforeValidator(_env_value, json_schema_input_type=str | float | bool)]
-_AS_LIST = BeforeValidator(_listed)
+def _either(*choices: CoreSchema) -> CoreSchema:
+    return core.union_schema(list(choices))
 
 
-_STRICT = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True, defer_build=True)
+def _key(description: str, schema: CoreSchema) -> core.TypedDictField:
+    return core.typed_dict_field(schema, required=False, metadata=_shown_with(description=description))
 
 
-class _AgentKeys(TypedDict, total=False):
-    """The keys that are about an agent, whether a host's or a hub's."""
-
-    timeout: Annotated[int, Field(ge=1, description="Seconds a command may take."), BeforeValidator(_number)]
-    notes: Annotated[str, BeforeValidator(_paragraphs), Field(description="What the agent should know.")]
-    toolsets: Annotated[list[str], _AS_LIST, Field(description="Hermes's toolsets, on every platform.")]
-    hermes: Annotated[dict[str, Any], Field(description="Settings for config.yaml, except the target's.")]
-    env: Annotated[dict[_Variable, _EnvValue], Field(description="Plain values for .env.")]
-    secrets: Annotated[
-        dict[_Variable, _Variable],
-        BeforeValidator(_by_own_name, json_schema_input_type=list[str] | dict[str, str]),
-        Field(description="Variables to copy into .env: a list, or the profile's name = the source's name."),
-    ]
-    soul: Annotated[
-        str,
-        AfterValidator(_line),
-        BeforeValidator(_none_if_false, json_schema_input_type=str | Literal[False]),
-        Field(description="The agent's persona: a file, relative to the inventory; false for none."),
-    ]
-    skills: Annotated[
-        list[_FilledLine],
-        _AS_LIST,
-        Field(description="Skills' folders, or folders of them, relative to the inventory."),
-    ]
-    read_only: Annotated[_Flag, Field(description="Agents may only run commands that read.")]
-    allow_commands: Annotated[
-        list[_FilledLine],
-        BeforeValidator(_one_or_more),
-        Field(description="Patterns for simple commands that count as reading."),
-    ]
+def _table(title: str, description: str, keys: dict[str, core.TypedDictField]) -> CoreSchema:
+    return core.typed_dict_schema(
+        keys,
+        ref=title,
+        extra_behavior="forbid",
+        config=CoreConfig(str_strip_whitespace=True, coerce_numbers_to_str=True),
+        metadata=_shown_with(title=title, description=description),
+    )
 
 
-@with_config(_STRICT)
-class Table(_AgentKeys, total=False):
-    """The keys of [defaults], a group or a host."""
-
-    address: Annotated[str, Field(description="Name, IP address or ssh alias; also user@host:port.")]
-    user: Annotated[str, AfterValidator(check_user), Field(description="The account to log in to.")]
-    port: Annotated[int, Field(ge=1, le=65535, description="The SSH port."), BeforeValidator(_number)]
-    key: Annotated[_FilledEnvText, Field(description="Private key file, relative to the inventory.")]
-    jump: Annotated[
-        str | Literal[False],
-        BeforeValidator(_jump),
-        Field(description="An inventory host or a ProxyJump value; false for none."),
-    ]
-    ssh: Annotated[dict[str, _SshValues], Field(description="Other OpenSSH options.")]
-    cwd: Annotated[_FilledEnvText, Field(description="Hermes's directory on the host.")]
-    groups: Annotated[
-        list[Annotated[str, AfterValidator(_group)]], _AS_LIST, Field(description="The host's groups.")
-    ]
-    optional: Annotated[_Flag, Field(description="Being unreachable is only a warning.")]
-    profile: Annotated[_Flag, Field(description="false for a host that gets no Hermes profile.")]
-    allow_remote_hermes: Annotated[_Flag, Field(description="Accept that the account has its own Hermes.")]
-    renamed_from: Annotated[str, Field(description="The host's earlier name; its profile moves along.")]
+def _shown_with(**words: str) -> Tree:
+    """Words for the JSON schema."""
+    return {"pydantic_js_updates": words}
 
 
-@with_config(_STRICT)
-class HubTable(_AgentKeys, total=False):
-    """The keys of a hub."""
+_TEXT, _BOOL = core.str_schema(), core.bool_schema()
+_TEXTS = core.list_schema(_TEXT)
+_TEXT_OR_FALSE = _either(_TEXT, core.literal_schema([False]))
+_FLAG = before(_trimmed, _BOOL)
+_VARIABLE = after(_variable, _TEXT)
+_LINE = after(_line, _TEXT)
+_FILLED_LINES = core.list_schema(after(_filled, _LINE))
+_ENV_TEXT = after(_env_text, _TEXT)
+_ENV_VALUE = before(
+    _env_value, _ENV_TEXT, json_schema_input_schema=_either(_TEXT, core.float_schema(), _BOOL)
+)
+_SSH_VALUES = before(
+    _ssh_values, _FILLED_LINES, json_schema_input_schema=_either(_TEXT, core.int_schema(), _BOOL, _TEXTS)
+)
+_SECRETS = before(
+    _by_own_name,
+    core.dict_schema(_VARIABLE, _VARIABLE),
+    json_schema_input_schema=_either(_TEXTS, core.dict_schema(_TEXT, _TEXT)),
+)
 
-    hosts: Annotated[
-        list[_FilledLine],
-        BeforeValidator(_one_or_more),
-        AfterValidator(_filled),
-        Field(description="Selectors for the hosts that it works on. Default: all."),
-    ]
+# The keys that are about an agent, whether a host's or a hub's.
+_AGENT_KEYS = {
+    "timeout": _key("Seconds a command may take.", before(_number, core.int_schema(ge=1))),
+    "notes": _key("What the agent should know.", before(_paragraphs, _TEXT)),
+    "toolsets": _key("Hermes's toolsets, on every platform.", before(_listed, _TEXTS)),
+    "hermes": _key("Settings for config.yaml, except the target's.", core.dict_schema(_TEXT)),
+    "env": _key("Plain values for .env.", core.dict_schema(_VARIABLE, _ENV_VALUE)),
+    "secrets": _key(
+        "Variables to copy into .env: a list, or the profile's name = the source's name.", _SECRETS
+    ),
+    "soul": _key(
+        "The agent's persona: a file, relative to the inventory; false for none.",
+        before(_none_if_false, _LINE, json_schema_input_schema=_TEXT_OR_FALSE),
+    ),
+    "skills": _key(
+        "Skills' folders, or folders of them, relative to the inventory.", before(_listed, _FILLED_LINES)
+    ),
+    "read_only": _key("Agents may only run commands that read.", _FLAG),
+    "allow_commands": _key(
+        "Patterns for simple commands that count as reading.", before(_one_or_more, _FILLED_LINES)
+    ),
+}
+_HOST_KEYS = _AGENT_KEYS | {
+    "address": _key("Name, IP address or ssh alias; also user@host:port.", _TEXT),
+    "user": _key("The account to log in to.", after(check_user, _TEXT)),
+    "port": _key("The SSH port.", before(_number, core.int_schema(ge=1, le=65535))),
+    "key": _key("Private key file, relative to the inventory.", after(_filled, _ENV_TEXT)),
+    "jump": _key("An inventory host or a ProxyJump value; false for none.", before(_jump, _TEXT_OR_FALSE)),
+    "ssh": _key("Other OpenSSH options.", core.dict_schema(_TEXT, _SSH_VALUES)),
+    "cwd": _key("Hermes's directory on the host.", after(_filled, _ENV_TEXT)),
+    "groups": _key("The host's groups.", before(_listed, core.list_schema(after(_group, _TEXT)))),
+    "optional": _key("Being unreachable is only a warning.", _FLAG),
+    "profile": _key("false for a host that gets no Hermes profile.", _FLAG),
+    "allow_remote_hermes": _key("Accept that the account has its own Hermes.", _FLAG),
+    "renamed_from": _key("The host's earlier name; its profile moves along.", _TEXT),
+}
+_HUB_KEYS = _AGENT_KEYS | {
+    "hosts": _key(
+        "Selectors for the hosts that it works on. Default: all.",
+        after(_filled, before(_one_or_more, _FILLED_LINES)),
+    ),
+}
+_TABLE = _table("Table", "The keys of [defaults], a group or a host.", _HOST_KEYS)
+_HUB_TABLE = _table("HubTable", "The keys of a hub.", _HUB_KEYS)
 
-
-TABLE: TypeAdapter[Any] = TypeAdapter(Table)
-HUB_TABLE: TypeAdapter[Any] = TypeAdapter(HubTable)
-KEYS, HUB_KEYS = tuple(Table.__annotations__), tuple(HubTable.__annotations__)
+TABLE, HUB_TABLE = SchemaValidator(_TABLE), SchemaValidator(_HUB_TABLE)
+KEYS, HUB_KEYS = tuple(_HOST_KEYS), tuple(_HUB_KEYS)
 
 
 def json_schema() -> Tree:
-    @with_config(ConfigDict(extra="forbid", title="fleet inventory"))
-    class Document(TypedDict, total=False):
-        defaults: Table
-        groups: dict[str, Table]
-        hosts: dict[str, Table]
-        hubs: dict[str, HubTable]
+    from pydantic.json_schema import GenerateJsonSchema
 
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **TypeAdapter(Document).json_schema()}
+    tables = core.dict_schema(_TEXT, _TABLE)
+    sections = {
+        "defaults": _TABLE,
+        "groups": tables,
+        "hosts": tables,
+        "hubs": core.dict_schema(_TEXT, _HUB_TABLE),
+    }
+    document = core.typed_dict_schema(
+        {name: core.typed_dict_field(schema, required=False) for name, schema in sections.items()},
+        extra_behavior="forbid",
+        metadata=_shown_with(title="fleet inventory"),
+    )
+    return {"$schema": GenerateJsonSchema.schema_dialect, **GenerateJsonSchema().generate(document)}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
 from fleet.errors import suggest
 from fleet.inventory.model import Problem, Rules
