@@ -5,6 +5,7 @@ from typing import Any
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from fleet.cli.options import TAIL
+from fleet.cli.plain_values import pass_plain_values
 
 _TASKS = {
     "Get started": ("demo", "add", "import", "init"),
@@ -19,6 +20,10 @@ COMMANDS = tuple(name for names in _TASKS.values() for name in names)
 class CommandsByTask(TyperGroup):
     """`fleet` itself, whose help has a heading for each task."""
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        pass_plain_values(self, ctx)
+        return super().parse_args(ctx, args)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         margin = max(map(len, COMMANDS))
         room = formatter.width - margin - 6
@@ -30,6 +35,10 @@ class CommandsByTask(TyperGroup):
 
 class Command(TyperCommand):
     """A command whose help describes its arguments in words, and not by their Python types."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        pass_plain_values(self, ctx)
+        return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         pieces = ["[OPTIONS]"]

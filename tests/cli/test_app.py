@@ -15,21 +15,14 @@ from tests.support.bench import run
 from tests.support.tools import REAL_HOME, ROOT
 
 
-def test_list_loads_nothing_heavy(bench):
-    bench.declare("[hosts.a]")
-    loaded = {
-        line.split("|")[-1].strip()
-        for line in bench.fleet("list", env={"PYTHONPROFILEIMPORTTIME": "1"}).err.splitlines()
-    }
-    assert "tomllib" in loaded and not loaded & {
-        "rich",
-        "asyncio",
-        "yaml",
-        "asyncssh",
-        "paramiko",
-        "httpx",
-        "jinja2",
-    }
+@pytest.mark.parametrize("words", [["list"], ["list", "a", "--json"], ["run", "a", "!a", "--", "true"]])
+def test_everyday_commands_load_nothing_heavy(bench, tmp_path, words):
+    inventory = tmp_path / "other.toml"
+    inventory.write_text("[hosts.a]")
+    result = bench.fleet(words[0], "-i", str(inventory), *words[1:], env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.split("|")[-1].strip() for line in result.err.splitlines()}
+    heavy = {"rich", "asyncio", "yaml", "asyncssh", "paramiko", "httpx", "jinja2", "pydantic"}
+    assert "tomllib" in loaded and not loaded & heavy
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
