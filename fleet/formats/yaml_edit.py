@@ -3,6 +3,7 @@
 A round trip through a YAML library would re-indent and re-wrap the file and move comments.
 """
 
+import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,9 +13,11 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from fleet.errors import FleetError
+from fleet.formats.alike import same
 from fleet.formats.yaml_read import parse_config
-from fleet.formats.yaml_write import render
-from fleet.trees import Tree, canonical
+from fleet.formats.yaml_sections import sections
+from fleet.formats.yaml_write import render, render_block
+from fleet.trees import Tree
 
 Splice = tuple[int, int, str]
 
@@ -43,20 +46,36 @@ class _Node:
 
 def edited(text: str, old: Tree, new: Tree, path: str) -> str:
     """`text`, which holds `old`, changed to hold `new`."""
-    try:
-        editor = _Editor(text)
-        splices = editor.plan(old, new)
-        # An alias would follow an edit to its anchor, so it gets the old value written out.
-        while expansions := editor.alias_expansions(splices):
-            editor = _Editor(editor.spliced(expansions))
-            splices = editor.plan(old, new)
-        result = editor.spliced(splices)
-        if canonical(parse_config(result, path, unique_keys=True)) == canonical(new):
-            return result
-    except (FleetError, YAMLError):
-        pass
+    for edit in (_edited_by_section, _edited_whole):
+        with contextlib.suppress(FleetError, YAMLError):
+            result = edit(text, old, new)
+            if result is not None and same(parse_config(result, path, unique_keys=True), new):
+                return result
     fix = "Write those settings as plain `key: value` lines, then sync again."
     raise FleetError(f"{path} has a shape that fleet cannot edit without changing other values.", fix)
+
+
+def _edited_by_section(text: str, old: Tree, new: Tree) -> str | None:
+    """The same result, without the work of outlining the sections that stay as they are."""
+    parts = sections(text)
+    if not parts or list(parts) != list(old) or not old.keys() <= new.keys() or not text.endswith("\n"):
+        return None
+    wanted = {name: {name: new[name]} for name in parts}
+    wanted[list(parts)[-1]] |= {name: value for name, value in new.items() if name not in old}
+    for name, after in wanted.items():
+        if not same(before := {name: old[name]}, after):
+            parts[name] = _edited_whole(parts[name], before, after)
+    return "".join(parts.values())
+
+
+def _edited_whole(text: str, old: Tree, new: Tree) -> str:
+    editor = _Editor(text)
+    splices = editor.plan(old, new)
+    # An alias would follow an edit to its anchor, so it gets the old value written out.
+    while expansions := editor.alias_expansions(splices):
+        editor = _Editor(editor.spliced(expansions))
+        splices = editor.plan(old, new)
+    return editor.spliced(splices)
 
 
 class _Editor:
@@ -119,11 +138,7 @@ class _Editor:
             for key, value in zip(node.children[::2], node.children[1::2], strict=True)
         }
         removed = [key for key in old if key not in new]
-        changed = [
-            key
-            for key in new
-            if key not in old or (new[key] is not old[key] and canonical(new[key]) != canonical(old[key]))
-        ]
+        changed = [key for key in new if key not in old or not same(new[key], old[key])]
         if (removed and "<<" in entries) or any(
             key not in entries and "<<" not in entries for key in (*removed, *changed) if key in old
         ):
@@ -151,7 +166,7 @@ class _Editor:
         return [(name.start, value.end, replacement)]
 
     def _block(self, data: Tree, indent: int) -> str:
-        return render(data).rstrip("\n").replace("\n", self.newline + " " * indent)
+        return render_block(data).rstrip("\n").replace("\n", self.newline + " " * indent)
 
     def _comments(self, node: _Node, start: int, indent: int, end: int | None = None) -> str:
         """The comments in a stretch that is about to go, each on a line of its own."""

@@ -1,11 +1,15 @@
 """Read config.yaml as Hermes does: YAML 1.1, through PyYAML."""
 
+import contextlib
+import pickle
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from fleet.errors import FleetError
+from fleet.formats.yaml_sections import sections
 from fleet.trees import Tree
 
 _NODE_LIMIT = 1_000_000
@@ -23,6 +27,20 @@ class _Loader(_SafeLoader):  # type: ignore[misc]
 
 
 def parse_config(text: str, path: str | Path, unique_keys: bool = False) -> Tree:
+    with contextlib.suppress(FleetError):  # the whole file decides what is wrong, and on which line
+        parts = {name: pickle.loads(_parsed_section(part)) for name, part in sections(text).items()}
+        if parts and all(list(part) == [name] for name, part in parts.items()):
+            return {name: part[name] for name, part in parts.items()}
+    return parse_whole(text, path, unique_keys)
+
+
+@lru_cache(256)
+def _parsed_section(text: str) -> bytes:
+    """Pickled, which is the quickest way to give each caller a copy of its own."""
+    return pickle.dumps(parse_whole(text, "", unique_keys=True))
+
+
+def parse_whole(text: str, path: str | Path, unique_keys: bool) -> Tree:
     fix = "Mend that line; fleet leaves the file alone until then."
     loader = _Loader(text)
     try:

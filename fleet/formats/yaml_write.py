@@ -2,13 +2,16 @@
 
 import io
 import re
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
+from ruamel.yaml.tag import Tag
 
+from fleet.formats.alike import once_for_each_value
+
+_TEXT = Tag(suffix="tag:yaml.org,2002:str")  # given as a string, it would be decoded anew for each value
 _PLAIN = re.compile(r"[A-Za-z_/][A-Za-z0-9_./-]*")
 _NOT_TEXT = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
 
@@ -21,7 +24,7 @@ class _Representer(SafeRepresenter):
 
     def text(self, data: str) -> Any:
         plain = _PLAIN.fullmatch(data) and data.lower() not in _NOT_TEXT
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style=None if plain else '"')
+        return self.represent_scalar(_TEXT, data, style=None if plain else '"')
 
     def number(self, data: float) -> Any:
         if "e" in repr(data) and "." not in repr(data):  # 1.1 needs the point in 1.0e-07
@@ -45,20 +48,12 @@ def _writer(flow: bool) -> YAML:
 
 def render_config(config: dict[str, Any]) -> str:
     """A whole file. Most sections are the same in every profile, and are rendered once."""
-    return "".join(_section(_Section(repr(item), dict([item]))) for item in config.items())
+    return "".join(render_block(dict([item])) for item in config.items())
 
 
-@dataclass(frozen=True, slots=True)
-class _Section:
-    """One top-level key and its value, in a form that can be looked up."""
-
-    text: str
-    data: dict[str, Any] = field(compare=False)
-
-
-@lru_cache(64)
-def _section(section: _Section) -> str:
-    return render(section.data)
+@once_for_each_value
+def render_block(data: dict[str, Any]) -> str:
+    return render(data)
 
 
 def render(data: Any, flow: bool = False) -> str:

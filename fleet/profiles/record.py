@@ -3,12 +3,12 @@
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from fleet import __version__
 from fleet.errors import FleetError
+from fleet.formats.alike import once_for_each_value
 from fleet.ssh.programs import LAUNCHER_FOLDER
 from fleet.trees import KeyPath, canonical
 
@@ -20,13 +20,9 @@ SECTIONS = ("config", "env", "programs", "copies")  # a record from an earlier r
 Written = dict[KeyPath, tuple[str, ...]]
 
 
+@once_for_each_value
 def digest(value: Any) -> str:
-    return _hash(canonical(value))
-
-
-@lru_cache(1024)  # most values are the same in every profile
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:20]
+    return hashlib.sha256(canonical(value).encode(errors="backslashreplace")).hexdigest()[:20]
 
 
 @dataclass(frozen=True, slots=True)
