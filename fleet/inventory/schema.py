@@ -109,13 +109,13 @@ def _table(title: str, description: str, keys: dict[str, core.TypedDictField]) -
         ref=title,
         extra_behavior="forbid",
         config=CoreConfig(str_strip_whitespace=True, coerce_numbers_to_str=True),
-        metadata=_shown_with(title=title, description=description),
+        metadata=_shown_with(title=title, description=description, additionalProperties=False),
     )
 
 
-def _shown_with(**words: str) -> Tree:
-    """Words for the JSON schema."""
-    return {"pydantic_js_updates": words}
+def _shown_with(**entries: object) -> Tree:
+    """Entries for the JSON schema. Pydantic 2.11 does not derive additionalProperties from extra_behavior."""
+    return {"pydantic_js_updates": entries}
 
 
 _TEXT, _BOOL = core.str_schema(), core.bool_schema()
@@ -200,6 +200,6 @@ def json_schema() -> Tree:
     document = core.typed_dict_schema(
         {name: core.typed_dict_field(schema, required=False) for name, schema in sections.items()},
         extra_behavior="forbid",
-        metadata=_shown_with(title="fleet inventory"),
+        metadata=_shown_with(title="fleet inventory", additionalProperties=False),
     )
     return {"$schema": GenerateJsonSchema.schema_dialect, **GenerateJsonSchema().generate(document)}
