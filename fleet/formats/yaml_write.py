@@ -13,6 +13,7 @@ from fleet.formats.alike import once_for_each_value
 
 _TEXT = Tag(suffix="tag:yaml.org,2002:str")  # given as a string, it would be decoded anew for each value
 _PLAIN = re.compile(r"[A-Za-z_/][A-Za-z0-9_./-]*")
+_SHORT_WORD = re.compile(r"\w{1,50}", re.ASCII)  # as a key, it gets a line of its own above a table
 _NOT_TEXT = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
 
 
@@ -48,7 +49,18 @@ def _writer(flow: bool) -> YAML:
 
 def render_config(config: dict[str, Any]) -> str:
     """A whole file. Most sections are the same in every profile, and are rendered once."""
-    return "".join(render_block(dict([item])) for item in config.items())
+    return "".join(_section(item) for item in config.items())
+
+
+@once_for_each_value
+def _section(item: tuple[str, Any]) -> str:
+    """A table is put together from its entries, since few of them differ between profiles."""
+    name, value = item
+    if not (isinstance(value, dict) and value and _SHORT_WORD.fullmatch(str(name))):
+        return render({name: value})
+    entries = [render_block({name: {key: inner}}).partition("\n") for key, inner in value.items()]
+    heading = entries[0][0]
+    return heading + "\n" + "".join(lines for _, _, lines in entries)
 
 
 @once_for_each_value

@@ -9,6 +9,7 @@ from fleet.formats.alike import once_for_each_value, same
 from fleet.formats.yaml_edit import edited
 from fleet.formats.yaml_read import parse_config, parse_whole
 from fleet.formats.yaml_sections import sections
+from fleet.formats.yaml_write import render, render_config
 from fleet.trees import MISSING, canonical, leaves, with_value
 from tests.formats.test_edits import SHAPES, values
 
@@ -47,6 +48,11 @@ def test_any_edit_writes_what_it_does_in_a_file_that_cannot_be_cut(changes):
         new = with_value(new, path, value)
     assert list(sections(PLAIN)) == list(OLD) and not sections(tie + PLAIN)
     assert tie + edited(PLAIN, OLD, new, "") == edited(tie + PLAIN, OLD, new, "")
+
+
+@given(st.dictionaries(st.sampled_from(["a", "on", "1", "a b", "é\n", "x" * 200]), values, min_size=1))
+def test_a_file_put_together_from_entries_is_the_one_rendered_whole(config):
+    assert render_config(config) == render(config)
 
 
 def test_each_reader_gets_values_of_its_own():
