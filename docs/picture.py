@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -52,6 +53,7 @@ def terminal(bench: Bench, script: str) -> Iterator[Callable[..., str]]:
 
 def screen_with(tmux: Callable[..., str], words: str) -> list[str]:
     eventually(lambda: words in tmux("capture-pane", "-p"))
+    time.sleep(1)  # for the rest to be drawn
     return tmux("capture-pane", "-e", "-p").rstrip().splitlines()
 
 
