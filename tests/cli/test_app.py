@@ -11,7 +11,8 @@ import pytest
 
 from fleet import __version__
 from fleet.cli.app import COMMANDS
-from tests.support.bench import run
+from tests.support.bench import entry, run
+from tests.support.model import call
 from tests.support.tools import REAL_HOME, ROOT
 
 
@@ -85,7 +86,7 @@ def assert_demo_works(bench, *command):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_works_once_installed(bench, source):
+def test_the_demo_a_host_and_a_hub_work_once_installed(bench, source, hermes, model):
     uv, env = [sys.executable, "-m", "uv", "--quiet"], {"HOME": REAL_HOME, "UV_NATIVE_TLS": "1"}
     copy = bench.folder / "source"
     shutil.copytree(ROOT / "fleet", copy / "fleet", ignore=shutil.ignore_patterns("__pycache__"))
@@ -113,6 +114,12 @@ def test_the_demo_works_once_installed(bench, source):
     )
     shutil.rmtree(copy)
     assert_demo_works(bench, bench.folder / "env/bin/fleet")
+
+    bench.declare(entry("nas", bench.start("nas").port, extra="read_only = true\n[hubs.lab]"))
+    run([bench.folder / "env/bin/fleet", "sync"], check=True)
+    assert not any(os.fsencode(ROOT) in content for content in bench.files().values())
+    assert "on-nas" in hermes("nas", "RUN echo on-$(hostname)").out
+    assert "== nas\nnas" in hermes("lab", call("fleet_run", hosts=["*"], command="hostname")).out
 
 
 def test_the_demo_can_keep_its_lab_up(bench):
