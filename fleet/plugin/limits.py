@@ -27,6 +27,8 @@ def read_only_objection(
         reason = process.ask({"do": "judge", "command": command, "allowed": allowed})["reason"]
     elif tool_name in _READING_TOOLS or (tool_name == "process" and args.get("action") in _READING_ACTIONS):
         reason = None
+    elif tool_name == "skill_manage":
+        reason = "Hermes would copy the skill to the host."
     elif running.toolset_of(tool_name) in LOCAL_TOOLSETS:
         reason = f"{tool_name} can change things."
     else:
