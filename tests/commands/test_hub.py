@@ -93,6 +93,14 @@ def test_writing_shows_the_diff_and_keeps_to_it(hub, homes):
     )
 
 
+def test_no_file_is_replaced_that_was_shown_as_new(hub, homes):
+    (homes["pi1"] / "mine").write_text("mine")
+    for path in ("~root/no-such-folder/mine", "~", "mine/"):
+        assert "must name a file" in hub.call("write", "denied", hosts=["pi1"], path=path, content="new")
+    hub.call("write", hosts=["pi1"], path="absent/../mine", content="new")
+    assert (homes["pi1"] / "mine").read_text() == "mine"
+
+
 def test_copying_goes_from_host_to_host(hub, homes):
     (homes["router"] / "conf").write_text("x")
     hub.call("copy", source="router:conf", destination="pi*:")

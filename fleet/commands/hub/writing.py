@@ -30,6 +30,9 @@ class _File(HostResult):
 def write(request: Request) -> Proposal | str:
     path, hosts, why = request.text("path"), request.hosts, "This writes a file."
     what = f"write {path}"
+    # Hosts would not read these as they write them, so the diff would be of another file.
+    if path.endswith("/") or (path.startswith("~") and not path.startswith("~/")):
+        raise FleetError("path must name a file.", "Write it in full, with no ~USER and no / at its end.")
     if ("content" in request.args) == bool(request.args.get("old")):
         raise FleetError("Give either content, or old and new.")
     request.refuse_read_only(what, hosts, why)
