@@ -101,6 +101,18 @@ def test_no_file_is_replaced_that_was_shown_as_new(hub, homes):
     assert (homes["pi1"] / "mine").read_text() == "mine"
 
 
+def test_arguments_that_a_model_left_blank_are_not_given(hub, homes):
+    for args, content in (
+        ({"content": "one", "old": None, "new": ""}, "one"),
+        ({"content": None, "old": "one", "new": "two"}, "two"),
+        ({"content": "", "old": "two", "new": "three"}, "three"),
+        ({"content": "", "old": "", "new": "four"}, "three"),
+        ({"content": "", "old": "", "new": ""}, ""),
+    ):
+        hub.call("write", hosts=["pi1"], path="x", **args)
+        assert (homes["pi1"] / "x").read_text() == content
+
+
 def test_copying_goes_from_host_to_host(hub, homes):
     (homes["router"] / "conf").write_text("x")
     hub.call("copy", source="router:conf", destination="pi*:")

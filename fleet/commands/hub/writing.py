@@ -33,7 +33,9 @@ def write(request: Request) -> Proposal | str:
     # Hosts would not read these as they write them, so the diff would be of another file.
     if path.endswith("/") or (path.startswith("~") and not path.startswith("~/")):
         raise FleetError("path must name a file.", "Write it in full, with no ~USER and no / at its end.")
-    if ("content" in request.args) == bool(request.args.get("old")):
+    # Some models fill in every argument, the unused ones with null or "".
+    filled = {name for name in ("content", "old", "new") if request.args.get(name)}
+    if filled not in ({"content"}, {"old"}, {"old", "new"}) and (filled or request.args.get("content") != ""):
         raise FleetError("Give either content, or old and new.")
     request.refuse_read_only(what, hosts, why)
     files = _read(request.access, [host.name for host in hosts], path)
@@ -103,7 +105,7 @@ def _read(access: Access, names: list[str], path: str) -> list[_File]:
 
 
 def _new_content(request: Request, file: _File) -> bytes | None:
-    if "content" in request.args:
+    if not request.args.get("old"):
         return request.text("content", may_be_empty=True).encode(errors="replace")
     old, new = (request.text(name, may_be_empty=True).encode(errors="replace") for name in ("old", "new"))
     if file.content is None:
