@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fleet.commands.hub.folding import LIMIT, Said, folded
 from fleet.inventory.ranges import expand
-from tests.support.bench import entry, eventually
+from tests.support.bench import entry, eventually, free_port
 from tests.support.hub import HubProcess
 
 HUB = 'read_only = true\n[hubs.lab]\nhosts = ["!other"]\nallow_commands = ["touch *"]\n'
@@ -55,6 +55,16 @@ def test_a_change_runs_only_after_a_yes_to_exactly_that(hub, homes):
     assert hub.question is None and having(homes, "allowed") == ["pi1", "pi2"]
     hub.call("run", "denied", hosts=["pi1"], command="reboot", sudo=True)
     assert "as ROOT" in hub.question
+
+
+def test_the_question_says_where_the_login_is_roots(bench):
+    bench.declare(entry("pve", free_port(), "root") + entry("pi", free_port()) + "[hubs.lab]")
+    bench.sync()
+    with HubProcess(bench.profile("lab")) as hub:
+        hub.call("run", "denied", hosts=["pve"], command="rm x")
+        assert hub.question == "Run on pve, as ROOT:\nrm x"
+        hub.call("run", "denied", hosts=["*"], command="rm x")
+        assert hub.question == "Run on pve,pi, as ROOT on pve and as the login user elsewhere:\nrm x"
 
 
 def test_a_read_only_host_and_a_host_outside_the_hub_are_never_changed(hub, homes):

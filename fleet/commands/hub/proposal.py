@@ -11,6 +11,7 @@ from fleet.inventory.hubs import within
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
 from fleet.inventory.selectors import select
+from fleet.workspace import route_to
 
 QUESTION_LIMIT = 20_000  # characters. Nobody reads more before saying yes
 
@@ -75,11 +76,18 @@ class Request:
     ) -> Proposal:
         """A proposal that needs the user's yes."""
         names = [host.name for host in hosts]
-        rights = "as ROOT" if self.access.as_root else "as the login user"
-        question = f"{action} on {fold(names)}, {rights}:\n{details}"
+        question = f"{action} on {fold(names)}, {self._rights(hosts)}:\n{details}"
         if len(question) > QUESTION_LIMIT:
             self.refuse(what, names, "That is too long to show to the user. Do it in smaller steps.")
         return Proposal(what, names, do, _visible(question), why)
+
+    def _rights(self, hosts: Sequence[Host]) -> str:
+        """Where the login is root's, as on Proxmox, it takes no sudo to run as root."""
+        logins = self.access.workspace.client.users_and_ports([route_to(host) for host in hosts])
+        roots = [host.name for host, login in zip(hosts, logins, strict=True) if login.user == "root"]
+        if self.access.as_root or len(roots) == len(hosts):
+            return "as ROOT"
+        return f"as ROOT on {fold(roots)} and as the login user elsewhere" if roots else "as the login user"
 
     def refuse(self, what: str, names: list[str], reason: str) -> None:
         self.access.approval = "refused"
