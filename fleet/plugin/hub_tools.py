@@ -76,6 +76,8 @@ def register(ctx: Any, process: FleetProcess) -> None:
 def _call(process: FleetProcess, tool: str, args: dict[str, Any], **context: Any) -> str:
     try:
         proposal = process.ask({"do": "propose", "tool": tool, "args": args})
+        if "refused" in proposal:
+            asking.note("refused", proposal["refused"])
         if "text" in proposal:
             return str(proposal["text"])
         approval, refusal = _decide(tool, proposal)

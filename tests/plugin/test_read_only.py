@@ -45,6 +45,12 @@ def test_ask_changes_nothing_unless_allowed(bench, hermes, model):
     assert result.causes == {"nas": []} and (home / "made").exists()
 
 
+def test_ask_reports_a_change_that_a_hub_refuses_by_itself(bench, hermes, model):
+    bench.serve("router", extra="read_only = true\n[hubs.lab]")
+    result = bench.json("ask", "lab", call("fleet_run", hosts=["*"], command="mkdir made"))
+    assert result.causes == {"lab": ["change_refused"]}
+
+
 def test_ask_refuses_without_the_plugin(bench, hermes, model):
     home = bench.serve("nas").home
     result = bench.json("ask", "nas", CHANGES[0], env={"HERMES_SAFE_MODE": "1"})

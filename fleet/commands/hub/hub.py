@@ -9,7 +9,7 @@ from typing import Any
 
 from fleet.commands.access import Access
 from fleet.commands.hub import tools, writing
-from fleet.commands.hub.proposal import Proposal, Request
+from fleet.commands.hub.proposal import Proposal, Refusal, Request
 from fleet.errors import FleetError
 from fleet.event import Event
 from fleet.inventory.model import InventoryError
@@ -66,6 +66,8 @@ class Hub:
         try:
             request = self._request(args, stop)
             proposal = _TOOLS[tool](request)
+        except Refusal as refusal:
+            return {"text": _explained(refusal), "refused": refusal.what}
         except FleetError as error:
             return {"text": _explained(error)}
         if isinstance(proposal, str):

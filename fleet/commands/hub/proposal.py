@@ -28,6 +28,14 @@ class Proposal:
     commands: list[str] = field(default_factory=list)  # for Hermes's deny rules
 
 
+class Refusal(FleetError):
+    """A change that is ruled out, so that the user is not asked."""
+
+    def __init__(self, what: str, reason: str) -> None:
+        super().__init__(f"Nothing ran. {reason}")
+        self.what = what
+
+
 class Request:
     """The arguments of one call, read within the hub's own hosts."""
 
@@ -92,7 +100,7 @@ class Request:
     def refuse(self, what: str, names: list[str], reason: str) -> None:
         self.access.approval = "refused"
         self.access.log_refusal(what, names)
-        raise FleetError(f"Nothing ran. {reason}")
+        raise Refusal(what, reason)
 
 
 def _visible(text: str) -> str:
