@@ -11,6 +11,10 @@ from fleet.hermes.running import has_one_target
 # The terminal's prompt cuts a longer text short.
 _PROMPT_LINES, _PROMPT_WIDTH = 4, 60
 
+# These chats cut the prompt's reason short, some after 300 characters. Its command has about this much room.
+_REASON_ROOM = 300
+_COMMAND_ROOM = {"discord": 1200, "slack": 2000, "telegram": 2000, "whatsapp_cloud": 700}
+
 
 def _approval() -> Any:
     return import_module("tools.approval")
@@ -41,6 +45,16 @@ def why_nobody_can_answer() -> str | None:
     return "nobody is here to ask (-q, -z or a cron job)"
 
 
+def why_not_shown(question: str) -> str | None:
+    """A yes must not cover what a gateway's prompt would leave out."""
+    if not _has_gateway_prompt():
+        return None
+    room = _command_room()
+    if room and len(question) > room:
+        return f"This chat can show the user only {room:,} characters. Do it in smaller steps."
+    return None
+
+
 def ask(tool_name: str, question: str, key: str) -> tuple[bool, str]:
     """Whether the user agreed, and Hermes's words if not.
 
@@ -49,11 +63,14 @@ def ask(tool_name: str, question: str, key: str) -> tuple[bool, str]:
     if not _has_gateway_prompt() and not _fits_the_prompt(question):
         import_module("prompt_toolkit").print_formatted_text(f"\n{question}\n")
         question = f"Printed in full above: {question}"
+    label = tool_name  # Hermes shows it as the command
+    if _command_room() and len(question) > _REASON_ROOM:
+        label = f"{tool_name}\n{question}\n"
 
     def request() -> Any:
         if has_one_target():  # after any cron job, 0.19 takes the whole gateway for unattended
             _approval().set_hermes_interactive_context(True)
-        return _approval().request_tool_approval(tool_name, question, rule_key=f"{tool_name}:{key}")
+        return _approval().request_tool_approval(label, question, rule_key=f"{tool_name}:{key}")
 
     answer = contextvars.copy_context().run(request)
     return answer.get("approved") is True, str(answer.get("message") or "")
@@ -61,6 +78,10 @@ def ask(tool_name: str, question: str, key: str) -> tuple[bool, str]:
 
 def _has_gateway_prompt() -> bool:
     return _approval().get_current_session_key() in _approval()._gateway_notify_cbs
+
+
+def _command_room() -> int | None:
+    return _COMMAND_ROOM.get(_approval()._get_session_platform())
 
 
 def _has_terminal_prompt() -> bool:

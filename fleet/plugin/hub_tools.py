@@ -100,6 +100,8 @@ def _decide(tool: str, proposal: dict[str, Any]) -> tuple[str, str | None]:
     if reason := approvals.why_nobody_can_answer():
         advice = "Keep to reading, and tell the user what you would change. They can approve it in a chat."
         return "refused", f"{proposal['why']} That needs the user's yes, but {reason}. {advice}"
+    if reason := approvals.why_not_shown(question):
+        return "refused", reason
     agreed, message = approvals.ask(tool, question, hashlib.sha256(ascii(question).encode()).hexdigest()[:24])
     if agreed:
         return "approved", None
