@@ -2,6 +2,7 @@
 
 import contextvars
 import os
+import re
 import sys
 from importlib import import_module
 from typing import Any
@@ -52,6 +53,11 @@ def why_not_shown(question: str) -> str | None:
     room = _command_room()
     if room and len(question) > room:
         return f"This chat can show the user only {room:,} characters. Do it in smaller steps."
+    if _shell_marks(_masked(question)) != _shell_marks(question):
+        return (
+            "Hermes would mask a part of this as a secret, and with it some of what it does. "
+            "Put a space after the secret, or have the user approve it in `fleet chat`."
+        )
     return None
 
 
@@ -90,4 +96,15 @@ def _has_terminal_prompt() -> bool:
 
 
 def _fits_the_prompt(question: str) -> bool:
+    if _masked(question) != question:
+        return False
     return sum(len(line) // _PROMPT_WIDTH + 1 for line in question.splitlines()) <= _PROMPT_LINES
+
+
+def _masked(question: str) -> str:
+    """As the prompt shows it. Of `TOKEN=x;reboot`, that is `TOKEN=***`."""
+    return str(import_module("agent.redact").redact_sensitive_text(question))
+
+
+def _shell_marks(text: str) -> list[str]:
+    return re.findall(r"[\s;&|<>`()'\"]", text)

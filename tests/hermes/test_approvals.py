@@ -41,3 +41,12 @@ def shown_in_discord(*questions):
 def test_a_chat_shows_the_whole_question_or_does_not_ask(bench, hermes):
     long, too_long = shown_in_discord("true; " * 100 + "rm last", "true; " * 300)
     assert "rm last" in long and "only 1,200 characters" in too_long
+
+
+def test_a_mask_may_hide_a_secret_but_no_command(bench, hermes):
+    key = "echo '-----BEGIN PRIVATE KEY-----'; rm x; echo '-----END PRIVATE KEY-----'"
+    plain, *hiding = shown_in_discord(
+        "API_TOKEN=s3cr3t-s3cr3t ./run", "echo API_TOKEN=s3cr3t-s3cr3t>.env", key
+    )
+    assert "./run" in plain and "s3cr3t-s3cr3t" not in plain
+    assert len(hiding) == 2 and all("would mask" in each for each in hiding)
