@@ -40,6 +40,9 @@ def test_a_single_query_reads_but_changes_nothing(bench, hermes, model, made):
     looked, changed, formatted, asked = model.results
     assert "== pi1\non-pi1\n== pi2\non-pi2" in looked and "nobody is here to ask" in changed
     assert "Hermes never lets" in formatted and "change_refused" in asked
+    assert any(
+        turn["messages"][-1]["content"] == "The hub lab asks:\nRUN mkdir asked" for turn in model.turns
+    )
     tools = {tool["function"]["name"] for tool in model.turns[0]["tools"]}
     assert {"fleet_run", "fleet_write", "memory"} < tools and not tools & {
         "terminal",

@@ -104,7 +104,8 @@ def _location(request: Request, name: str) -> Location:
 
 
 def ask_agents(request: Request) -> str:
-    question = Question(request.text("question"), _AGENTS_TIMEOUT)
+    # Hermes would attach a picture from this machine if its path came first.
+    question = Question(f"The hub {request.hub.name} asks:\n{request.text('question')}", _AGENTS_TIMEOUT)
     hosts = [host for host in request.hosts if host.settings.profile]
     said = [(host.name, Said("it has no agent", "")) for host in request.hosts if not host.settings.profile]
     access = request.access
