@@ -15,11 +15,16 @@ _WORD = r"""(?:"[^"]*"?|'[^']*'?|[^\s"';&|])+"""
 _PLACES = [
     re.compile(pattern)
     for pattern in (
-        rf"""(?i)(\b[\w-]{{0,40}}{_SECRET}["']?[ \t]*[=:][ \t]*(?:bearer |basic )?){_WORD}""",
+        rf"""(?i)(\b[\w-]{{0,40}}{_SECRET}(?:_\w{{1,40}})?["']?[ \t]*[=:][ \t]*(?:bearer |basic )?){_WORD}""",
         rf"(?i)((?<!\S)--?[\w-]{{0,40}}{_SECRET}[ \t]+)(?!-){_WORD}",
-        rf"(?i)(\b(?:password|identified by)[ \t]+){_WORD}",
+        rf"(?i)(\b(?:password|psk|identified by)[ \t]+){_WORD}",
         rf"(\b(?:sshpass|docker login|podman login)\b[^;&|]*? -p ?){_WORD}",
         rf"(\b(?:mysql|mariadb)[\w-]*\b[^;&|]*? -p){_WORD}",
+        rf"(\b(?:useradd|usermod|pihole|7z[az]?)\b[^;&|]*? -p ?){_WORD}",
+        rf"(\b(?:ipmitool|mosquitto_[a-z]+|zip|unzip)\b[^;&|]*? -P ?){_WORD}",
+        rf"(\b(?:smbclient|rpcclient)\b[^;&|]*?%){_WORD}",
+        r"(\b(?:wpa_passphrase|pihole setpassword|(?:htpasswd|mosquitto_passwd) -\w*b\w*) )[^;&|>]*",
+        rf"(--from-literal[ =][\w.-]+=){_WORD}",
         rf"(\bredis-cli\b[^;&|]*? -a ){_WORD}",
         rf"(\bcurl\b[^;&|]*? (?:-u|--user)[ =]?[^\s:]*:){_WORD}",
         r"(\b(?:echo|printf) )[^;&|]*(?=\|[^;&|]*(?:sudo -\w*S|passwd|cryptsetup|--password-stdin))",
