@@ -8,6 +8,7 @@ from fleet.plugin.process import FleetProcess
 from fleet.plugin.profile import FleetProfile
 
 _READING_TOOLS = ("read_file", "search_files")
+_OPERANDS = ("pattern", "path")  # Hermes hands them to rg and find, whose options can run and delete
 _READING_ACTIONS = ("list", "poll", "log", "wait", "kill")  # of the process tool, which ends only its own
 
 
@@ -25,6 +26,8 @@ def read_only_objection(
     if tool_name == "terminal":
         command, allowed = str(args.get("command", "")), profile.destination.allow_commands
         reason = process.ask({"do": "judge", "command": command, "allowed": allowed})["reason"]
+    elif tool_name in _READING_TOOLS and any(str(args.get(name)).startswith("-") for name in _OPERANDS):
+        reason = "A pattern or path that starts with a dash would be taken for an option; write [-] or ./-."
     elif tool_name in _READING_TOOLS or (tool_name == "process" and args.get("action") in _READING_ACTIONS):
         reason = None
     elif tool_name == "skill_manage":

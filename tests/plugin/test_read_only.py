@@ -32,6 +32,13 @@ def test_a_read_only_hosts_agent_only_looks_under_any_flag(bench, hermes, model)
     assert "needs fleet's plugin" in model.results[0] and not (home / "made").exists()
 
 
+def test_a_read_only_search_takes_no_options(bench, hermes, model):
+    bench.serve("router", extra="read_only = true")
+    searches = (call("search_files", pattern=pattern, path="~/.profile") for pattern in ("--pre=rm", "PATH"))
+    hermes("router", turns(*searches))
+    assert "taken for an option" in model.results[0] and "PATH=" in model.results[1]
+
+
 def test_ask_changes_nothing_unless_allowed(bench, hermes, model):
     home = bench.serve("nas").home
     skill = call(
