@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from fleet.hermes.toolset_kinds import PROCESS_TOOLS
 from fleet.log import store
 from fleet.plugin.profile import FleetProfile
 
@@ -25,7 +26,7 @@ def describe(tool_name: str, args: dict[str, Any]) -> str | None:
         headers = (line for line in str(args.get("patch", "")).splitlines() if line.startswith("*** "))
         paths = [line.partition("File: ")[2] for line in headers if "File: " in line]
         return f"{_PATH_ACTIONS[tool_name]} {' '.join(paths) or args.get('path', '.')}"
-    if tool_name == "process":
+    if tool_name in PROCESS_TOOLS:
         return f"process {args.get('action', '')}"
     return "execute_code" if tool_name == "execute_code" else None
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fleet.hermes import running
-from fleet.hermes.toolset_kinds import LOCAL_TOOLSETS
+from fleet.hermes.toolset_kinds import LOCAL_TOOLSETS, PROCESS_TOOLS
 from fleet.plugin.process import FleetProcess
 from fleet.plugin.profile import FleetProfile
 
@@ -28,7 +28,9 @@ def read_only_objection(
         reason = process.ask({"do": "judge", "command": command, "allowed": allowed})["reason"]
     elif tool_name in _READING_TOOLS and any(str(args.get(name)).startswith("-") for name in _OPERANDS):
         reason = "A pattern or path that starts with a dash would be taken for an option; write [-] or ./-."
-    elif tool_name in _READING_TOOLS or (tool_name == "process" and args.get("action") in _READING_ACTIONS):
+    elif tool_name in _READING_TOOLS or (
+        tool_name in PROCESS_TOOLS and args.get("action") in _READING_ACTIONS
+    ):
         reason = None
     elif tool_name == "skill_manage":
         reason = "Hermes would copy the skill to the host."

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support import servers
 from tests.support.model import call, turns
 
 CHANGES = (
@@ -37,6 +38,17 @@ def test_a_read_only_search_takes_no_options(bench, hermes, model):
     searches = (call("search_files", pattern=pattern, path="~/.profile") for pattern in ("--pre=rm", "PATH"))
     hermes("router", turns(*searches))
     assert "taken for an option" in model.results[0] and "PATH=" in model.results[1]
+
+
+def test_a_read_only_agent_may_watch_its_processes_but_not_type_into_them(bench, hermes, model):
+    bench.serve("router", extra='read_only = true\nhermes.tools.tool_search.enabled = "off"')
+    tool = "process" if servers.is_0_19() else "process_manage"
+    hermes("router", turns(call(tool, action="list"), call(tool, action="submit", session_id="x", data="y")))
+    log = json.loads(bench.json("log").out)["entries"]
+    assert [(entry["what"], *entry["results"]) for entry in log] == [
+        ("process list", "ok"),
+        ("process submit", "not run"),
+    ]
 
 
 def test_ask_changes_nothing_unless_allowed(bench, hermes, model):
