@@ -1,6 +1,7 @@
 """A hub in real Hermes: who is asked, and what happens when nobody can be."""
 
 import json
+import time
 
 import pytest
 
@@ -91,10 +92,14 @@ def test_allow_and_deny_in_a_terminal(bench, hermes, model):
         terminal.expect("\u276f")
         terminal.type(turns(change("yes"), change("no"), write))
         terminal.expect(r"\]\]")
+        time.sleep(0.2)  # newer Hermes takes an Enter right after text for part of a paste
         terminal.type("\r")
-        for shown, key in ((r"mkdir\s+yes", "1"), (r"mkdir\s+no", "4"), (r"\+line 11", "1")):
+        for shown, key in (
+            (r"(?is)deny.*login user:\s+mkdir\s+yes", "1"),
+            (r"(?is)deny.*login user:\s+mkdir\s+no", "4"),
+            (r"(?is)\+line 11.*deny", "1"),
+        ):
             terminal.expect(shown)
-            terminal.expect("Deny")
             asked = len(model.turns)
             terminal.type(key)
             eventually(lambda asked=asked: terminal.text and len(model.turns) > asked)
