@@ -36,6 +36,7 @@ def command_for(
     stdin: bytes | int = b"",
     variables: dict[str, str] | None = None,
     allow_remote_hermes: bool = False,
+    read_only: bool = False,
 ) -> Command:
     """`words` are the arguments that follow ssh's destination."""
     script = _unquoted(words[-1])
@@ -46,7 +47,7 @@ def command_for(
             return Command(text, shell="bash -l", stdin=stdin, variables=variables)
         text = f"{_DROP_FUNCTIONS}{script}"
     else:
-        text = _file_sync(" ".join(words), allow_remote_hermes)
+        text = _file_sync(" ".join(words), allow_remote_hermes, read_only)
     return Command(text, shell="bash", stdin=stdin, variables=variables)
 
 
@@ -68,7 +69,7 @@ def _mend_background(script: str) -> str:
     return f"{before}{start}{folder} && exec >/dev/null 2>&1 && ( nohup {shell} {rest}"
 
 
-def _file_sync(line: str, allow_remote_hermes: bool) -> str:
+def _file_sync(line: str, allow_remote_hermes: bool, read_only: bool) -> str:
     """Hermes copies skills to ~/.hermes on the host and back, with four fixed commands.
 
     Others pass unchanged.
@@ -83,6 +84,8 @@ def _file_sync(line: str, allow_remote_hermes: bool) -> str:
         instead = ":"
     else:
         return line
+    if read_only:
+        return instead
     return line if allow_remote_hermes else f"if {HAS_OWN_HERMES}; then {instead}; else {line}\nfi"
 
 

@@ -58,7 +58,7 @@ class Connection:
             login = self._masters.renew(self._link, silent_master, gone)
             if login.failure:
                 return self._fail(login.failure, gone)
-        command = command_of(call, self._destination.allow_remote_hermes)
+        command = command_of(call, self._destination.allow_remote_hermes, self._destination.read_only)
         execution = Remote(self._masters, self._link, gone).run(command, Output(1, gone), Output(2, gone))
         if execution.exit_code is None:
             return self._fail(execution.failure, gone)

@@ -54,7 +54,7 @@ def _take(folder: str, sockets: str, program: str, arguments: list[str]) -> int:
 
 
 def _by_shortcut(known: shortcut.Shortcut, call: Call, gone: Event) -> int:
-    command = command_of(call, known.allow_remote_hermes)
+    command = command_of(call, known.allow_remote_hermes, known.read_only)
     session, master = Session(command, Output(1, gone), Output(2, gone)), mux.identity(known.socket)
     kind = session.run(known.socket, gone, PATIENCE, sent_variables(known.sent_variables))
     if kind == "exited" and session.has_started and session.exit_code is not None:

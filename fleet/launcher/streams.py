@@ -8,6 +8,7 @@ import select
 from fleet.event import Event, wait_for
 from fleet.hermes.calls import command_for
 from fleet.launcher.call import Call
+from fleet.launcher.vouching import is_read_only
 from fleet.ssh.command import Command
 
 FAILED = 255  # as for ssh
@@ -29,11 +30,17 @@ class Output:
             rest = rest[os.write(self._descriptor, rest[: select.PIPE_BUF]) :]
 
 
-def command_of(call: Call, allow_remote_hermes: bool) -> Command:
+def command_of(call: Call, allow_remote_hermes: bool, read_only: bool) -> Command:
     variables = {name: os.environ[name] for name in call.variables if name in os.environ}
     has_input = call.has_input and not os.path.samestat(os.fstat(0), os.stat(os.devnull))
     stdin = 0 if has_input else b""
-    return command_for(call.words, stdin=stdin, variables=variables, allow_remote_hermes=allow_remote_hermes)
+    return command_for(
+        call.words,
+        stdin=stdin,
+        variables=variables,
+        allow_remote_hermes=allow_remote_hermes,
+        read_only=is_read_only(read_only),
+    )
 
 
 def complain(text: str) -> int:

@@ -11,6 +11,10 @@ READ_ONLY = "FLEET_READ_ONLY"  # `fleet ask` sets it, to make any profile read-o
 _GUARDED = "FLEET_GUARDED"
 
 
+def is_read_only(in_inventory: bool) -> bool:
+    return in_inventory or bool(os.environ.get(READ_ONLY))
+
+
 def vouch_for(profile: str) -> None:
     """Called by the plugin. With the process id, the word is worthless to a Hermes that this one starts."""
     word, words = f"{os.getpid()}:{profile}", os.environ.get(_GUARDED, "").split()
@@ -27,7 +31,7 @@ def hand_down() -> None:
 
 
 def objection(profile: str, read_only: bool) -> str | None:
-    if not (read_only or os.environ.get(READ_ONLY)):
+    if not is_read_only(read_only):
         return None
     if f"{os.getppid()}:{profile}" in os.environ.get(_GUARDED, "").split():
         return None

@@ -33,7 +33,7 @@ def read_only_objection(
     ):
         reason = None
     elif tool_name == "skill_manage":
-        reason = "Hermes would copy the skill to the host."
+        reason = "Hermes would later copy the skill to the host."
     elif running.toolset_of(tool_name) in LOCAL_TOOLSETS:
         reason = f"{tool_name} can change things."
     else:

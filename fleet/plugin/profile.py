@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fleet.launcher.call import SHARED_PATH
 from fleet.launcher.destination import ROUTE_FILE, Destination
-from fleet.launcher.vouching import READ_ONLY
+from fleet.launcher.vouching import is_read_only
 from fleet.ssh.programs import LAUNCHER_FOLDER
 
 
@@ -34,7 +34,7 @@ class FleetProfile:
 
     @property
     def read_only(self) -> bool:
-        return self.destination.read_only or bool(os.environ.get(READ_ONLY))
+        return is_read_only(self.destination.read_only)
 
     def put_launcher_on_path(self) -> bool:
         """A gateway that serves several profiles takes PATH from none of them.

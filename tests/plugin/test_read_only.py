@@ -18,6 +18,7 @@ def test_a_read_only_hosts_agent_only_looks_under_any_flag(bench, hermes, model)
     hermes("router", turns(*looks, *CHANGES), mode=("-z",))
     assert "on-router" in model.results[0] and "PATH=" in model.results[1]
     assert all("You may only read" in result for result in model.results[2:]) and len(model.results) == 5
+    assert sorted(path.name for path in home.iterdir()) == [".profile", "a"]
     log = json.loads(bench.json("log").out)["entries"]
     assert [(entry["who"], entry["what"], *entry["results"]) for entry in log] == [
         ("agent router", "touch a; echo on-$(hostname)", "ok"),
@@ -44,6 +45,7 @@ def test_a_read_only_agent_may_watch_its_processes_but_not_type_into_them(bench,
     bench.serve("router", extra='read_only = true\nhermes.tools.tool_search.enabled = "off"')
     tool = "process" if servers.is_0_19() else "process_manage"
     hermes("router", turns(call(tool, action="list"), call(tool, action="submit", session_id="x", data="y")))
+    assert sorted(path.name for path in home.iterdir()) == [".profile", "a"]
     log = json.loads(bench.json("log").out)["entries"]
     assert [(entry["what"], *entry["results"]) for entry in log] == [
         ("process list", "ok"),
