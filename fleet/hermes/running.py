@@ -114,6 +114,11 @@ def toolset_of(tool_name: str) -> str:
     return str(import_module("tools.registry").registry.get_toolset_for_tool(tool_name) or "")
 
 
+def tools_in(toolsets: list[str]) -> set[str]:
+    """Some toolsets, such as `search`, are made of other toolsets' tools."""
+    return {tool for name in toolsets for tool in import_module("toolsets").resolve_toolset(name)}
+
+
 def is_for_conversations() -> bool:
     """Commands such as `hermes tools` load plugins too. Hermes has taken -p out of the arguments."""
     word = "".join(sys.argv[1:2])

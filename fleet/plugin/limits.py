@@ -15,7 +15,9 @@ _READING_ACTIONS = ("list", "poll", "log", "wait", "kill")  # of the process too
 def hub_objection(profile: FleetProfile, tool_name: str) -> str | None:
     """`-t` can hand the agent any tool, so this goes by the inventory's list."""
     toolset = running.toolset_of(tool_name)
-    if toolset in (profile.destination.hub_toolsets or ()) or toolset.startswith("mcp-"):
+    listed = profile.destination.hub_toolsets or []
+    is_listed = toolset in listed or toolset.startswith("mcp-") or tool_name in running.tools_in(listed)
+    if is_listed and toolset not in LOCAL_TOOLSETS:
         return None
     return f"A hub has no {tool_name} tool, and runs nothing on the user's own machine. Use the fleet_ tools."
 

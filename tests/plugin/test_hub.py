@@ -124,3 +124,9 @@ def test_allow_and_deny_through_a_gateway(bench, made):
             asked, answer = gateway.say_and_answer(change(name), choice, profile)
             assert f"Run on pi[1-2], as the login user:\nmkdir {name}" in asked["description"], answer
     assert made() == {"yes": 2} and has_ended(bench)
+
+
+def test_a_toolset_made_of_others_gives_a_hub_only_its_harmless_tools(bench, hermes, model):
+    bench.serve("nas", extra='[hubs.lab]\ntoolsets = ["coding"]')
+    hermes("lab", turns(call("skills_list"), call("terminal", command="true")))
+    assert "Nothing ran" not in model.results[0] and "A hub has no terminal" in model.results[1]
