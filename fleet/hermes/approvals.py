@@ -10,7 +10,7 @@ from typing import Any
 from fleet.hermes.running import has_one_target
 
 # The terminal's prompt cuts a longer text short.
-_PROMPT_LINES, _PROMPT_WIDTH = 4, 60
+_PROMPT_ROOM = 180
 
 # These chats cut the prompt's reason short, some after 300 characters. Its command has about this much room.
 _REASON_ROOM = 300
@@ -66,9 +66,8 @@ def ask(tool_name: str, question: str, key: str) -> tuple[bool, str]:
 
     "Always" holds only for another question with this key.
     """
-    if not _has_gateway_prompt() and not _fits_the_prompt(question):
-        import_module("prompt_toolkit").print_formatted_text(f"\n{question}\n")
-        question = f"Printed in full above: {question}"
+    if not _has_gateway_prompt():
+        question = _for_the_terminal(question)
     label = tool_name  # Hermes shows it as the command
     if _command_room() and len(question) > _REASON_ROOM:
         label = f"{tool_name}\n{question}\n"
@@ -95,10 +94,13 @@ def _has_terminal_prompt() -> bool:
     return bool(application and application.is_running and not os.environ.get("HERMES_EXEC_ASK"))
 
 
-def _fits_the_prompt(question: str) -> bool:
-    if _masked(question) != question:
-        return False
-    return sum(len(line) // _PROMPT_WIDTH + 1 for line in question.splitlines()) <= _PROMPT_LINES
+def _for_the_terminal(question: str) -> str:
+    """The prompt's box takes one short line. Anything more is printed above it."""
+    heading, _, details = question.partition("\n")
+    if len(question) <= _PROMPT_ROOM and "\n" not in details and _masked(question) == question:
+        return f"{heading} {details}"
+    import_module("prompt_toolkit").print_formatted_text(f"\n{question}\n")
+    return f"Printed in full above. {heading.removesuffix(':')}."
 
 
 def _masked(question: str) -> str:

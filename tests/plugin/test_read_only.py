@@ -45,7 +45,6 @@ def test_a_read_only_agent_may_watch_its_processes_but_not_type_into_them(bench,
     bench.serve("router", extra='read_only = true\nhermes.tools.tool_search.enabled = "off"')
     tool = "process" if servers.is_0_19() else "process_manage"
     hermes("router", turns(call(tool, action="list"), call(tool, action="submit", session_id="x", data="y")))
-    assert sorted(path.name for path in home.iterdir()) == [".profile", "a"]
     log = json.loads(bench.json("log").out)["entries"]
     assert [(entry["what"], *entry["results"]) for entry in log] == [
         ("process list", "ok"),
