@@ -33,7 +33,7 @@ def jumps(host):
 
 def test_the_example_loads(load):
     hosts = load(EXAMPLE).hosts
-    assert list(hosts) == ["nas", "bastion", "pi1", "pi2", "pi3", "pi4", "laptop"]
+    assert list(hosts) == ["nas", "router", "bastion", "pi1", "pi2", "pi3", "pi4", "laptop"]
     assert (hosts["pi3"].address, jumps(hosts["pi3"])) == ("192.0.2.23", ["bastion"])
     assert (hosts["laptop"].user, hosts["laptop"].port) == ("me", 2222)
 
@@ -237,7 +237,7 @@ def test_a_misspelt_group_is_pointed_out(load):
         (["pi*"], "pi1 pi2 pi3 pi4"),
         (["pi[1,3-4],nas"], "nas pi1 pi3 pi4"),
         (["@k3s", "!pi2"], "pi1 pi3 pi4"),
-        (["!@k3s,!laptop"], "nas bastion"),
+        (["!@k3s,!laptop"], "nas router bastion"),
     ],
 )
 def test_selectors(load, selectors, names):
