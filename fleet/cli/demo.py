@@ -66,10 +66,9 @@ def demo(
         say("\nThe lab is up until Ctrl-C. Its commands run on this machine, as you. In another terminal:\n")
         for name, value in lab.environment.items():
             print(f"  export {name}={shlex.quote(value)}")
-        print(
-            "  fleet run -- hostname\n  hermes model && fleet sync   # the lab has no model yet\n  "
-            "hermes -p nas chat"
-        )
+        print("  fleet run -- hostname")
+        print("  hermes model && fleet sync   # the lab has no model yet")
+        print("  hermes -p nas chat")
         sys.stdout.flush()
         with contextlib.suppress(KeyboardInterrupt):
             threading.Event().wait()

@@ -27,13 +27,8 @@ class Terminal:
         self._progress.clear()
         for contact in contacts:
             what = ["new host key"] * bool(contact.new_lines) + ["gets the password"] * contact.needs_password
-            print(
-                safe(
-                    f"{contact.link.route.name}  {contact.link.label}  ({', '.join(what)})\n  "
-                    f"{' '.join(contact.host_key)}"
-                ),
-                file=sys.stderr,
-            )
+            heading = f"{contact.link.route.name}  {contact.link.label}  ({', '.join(what)})"
+            print(safe(f"{heading}\n  {' '.join(contact.host_key)}"), file=sys.stderr)
         return self._agrees(f"Trust {count(len(contacts), 'host')} with these fingerprints?")
 
     def password(self) -> str:

@@ -76,8 +76,8 @@ def _refuse_stranding(workspace: Workspace, names: dict[str, None]) -> None:
         ):
             raise FleetError(
                 f"{name} is the jump of {behind}, so nothing was removed.",
-                f"Remove them too, or give them another jump. To keep {name} as a jump alone, set profile = "
-                "false on it and run: fleet sync --prune",
+                f"Remove them too, or give them another jump. "
+                f"To keep {name} as a jump alone, set profile = false on it and run: fleet sync --prune",
             )
 
 

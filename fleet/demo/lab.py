@@ -34,8 +34,10 @@ class Lab:
         files.create(self.key, key.export_private_key())
         files.create(f"{self.key}.pub", self.public_key.encode())
         settings = (
-            f"UserKnownHostsFile {self.known_hosts}\nGlobalKnownHostsFile /dev/null\nIdentityAgent "
-            f"none\nIdentityFile {self.key}\n"
+            f"UserKnownHostsFile {self.known_hosts}\n"
+            "GlobalKnownHostsFile /dev/null\n"
+            "IdentityAgent none\n"
+            f"IdentityFile {self.key}\n"
         )
         files.create(self.ssh_config, settings.encode())
         self._loop = asyncio.new_event_loop()

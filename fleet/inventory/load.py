@@ -86,10 +86,8 @@ def _syntax_fix(error: str, text: str) -> str:
     if found == "`":
         return "Remove the ``` lines that came along from a web page."
     if not found.isascii():
-        return (
-            f"There is a {unicodedata.name(found, 'special character').lower()} there. Type it again, "
-            "plainly."
-        )
+        character = unicodedata.name(found, "special character").lower()
+        return f"There is a {character} there. Type it again, plainly."
     return 'Quote text and ranges, as in user = "pi" and [hosts."pi[1-4]"]. Double any backslash.'
 
 
