@@ -7,10 +7,8 @@ from fleet.inventory.model import Host
 from fleet.results import HostResult, Outcome
 from fleet.ssh.client import Client
 from fleet.ssh.resolver import Resolved
-from fleet.ssh.route import Route
+from fleet.ssh.route import ANY_HOST
 from fleet.workspace import Workspace, route_to
-
-_ANY_HOST = Route("", "unmentioned.fleet.invalid")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -54,8 +52,8 @@ def _resolve_aliases(client: Client, hosts: Sequence[Host]) -> dict[str, Resolve
     """It takes a process to ask ssh about a host, so only those that may lead elsewhere are asked about."""
     if client.program is None or not hosts:
         return {}
-    common = client.settings(_ANY_HOST)
-    all_are_redirected = common.proxyjump or common.hostname != _ANY_HOST.address
+    common = client.settings(ANY_HOST)
+    all_are_redirected = common.proxyjump or common.hostname != ANY_HOST.address
     routes = [
         route_to(host)
         for host in hosts

@@ -12,11 +12,9 @@ from fleet.ssh.client import Client
 from fleet.ssh.keys import filled_in
 from fleet.ssh.link import Link
 from fleet.ssh.resolver import Unresolvable
-from fleet.ssh.route import Route
+from fleet.ssh.route import ANY_HOST, Route
 from fleet.ssh.user_config import UserConfig, quoted
 from fleet.trees import Tree
-
-ANY_HOST = Route("", "unmentioned.fleet.invalid")
 
 _PATHS = ("CertificateFile", "IdentityAgent", "PKCS11Provider", "RevokedHostKeys", "SecurityKeyProvider")
 _PATH_LISTS = ("GlobalKnownHostsFile", "UserKnownHostsFile")

@@ -6,13 +6,13 @@ from pathlib import Path
 from fleet.errors import FleetError
 from fleet.importers.found import Found, Harvest
 from fleet.importers.line_ends import refuse_lone_cr
-from fleet.importers.other_config import ANY_HOST, OtherConfig, whole_link
+from fleet.importers.other_config import OtherConfig, whole_link
 from fleet.importers.unusable import Unusable
 from fleet.inventory.address import parse_address
 from fleet.ssh.client import Client
 from fleet.ssh.link import Link
 from fleet.ssh.resolver import Unresolvable
-from fleet.ssh.route import Route
+from fleet.ssh.route import ANY_HOST, Route
 from fleet.ssh.sockets import SocketFolder
 from fleet.ssh.user_config import UserConfig
 

@@ -13,12 +13,11 @@ from fleet.ssh.clones import KnownMachines
 from fleet.ssh.link import Link
 from fleet.ssh.programs import find_program
 from fleet.ssh.resolver import Resolved, Resolver, Unresolvable
-from fleet.ssh.route import Route, short_hash
+from fleet.ssh.route import ANY_HOST, Route, short_hash
 from fleet.ssh.sockets import SocketFolder
 from fleet.ssh.user_config import UserConfig
 
 JUMP_DEPTH = 10
-_UNMENTIONED = "unmentioned.fleet.invalid"
 
 
 class UserAndPort(NamedTuple):
@@ -83,7 +82,7 @@ class Client:
 
     def _shared_question(self, route: Route) -> list[str]:
         """Addresses that the config never mentions all resolve alike, so one question covers them."""
-        address = route.address if self.config.singles_out(route.address) else _UNMENTIONED
+        address = route.address if self.config.singles_out(route.address) else ANY_HOST.address
         user = route.user if self.config.conditional else None
         return Route(route.name, address, user, options=route.options).question()
 
@@ -97,7 +96,7 @@ class Client:
 
     def own_keys(self, settings: Resolved) -> list[str]:
         """The keys that the config names for this host, as against for every host."""
-        common = self.settings(Route("", _UNMENTIONED)).identityfile
+        common = self.settings(ANY_HOST).identityfile
         return [key for key in settings.identityfile if key not in common]
 
     def link(self, route: Route, via: Link | None = None, depth: int = 0) -> Link:

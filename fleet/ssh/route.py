@@ -64,3 +64,7 @@ class Route:
 
 def short_hash(value: object, length: int) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:length]
+
+
+# No ssh config names it, so it resolves to what the config says of every host.
+ANY_HOST = Route("", "unmentioned.fleet.invalid")
