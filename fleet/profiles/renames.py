@@ -40,8 +40,8 @@ def _route_of(snapshot: Snapshot, new: Route) -> Route | None:
     return replace(new, address=addresses[0], port=port)
 
 
-def _machine(client: Client, route: Route) -> list[tuple[str, ...]]:
+def _machine(client: Client, route: Route) -> list[tuple[str, str]]:
     """Another account or key on the way is still the same machine."""
     if client.program is None:
         return [(hop.address.lower(), str(hop.port or 22)) for hop in route.hops]
-    return [(hop.endpoint, hop.expand(hop.settings.proxycommand)) for hop in client.link(route).hops]
+    return client.link(route).machine

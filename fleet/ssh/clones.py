@@ -52,7 +52,7 @@ class KnownMachines:
 
     def look_up(self, link: Link, key: str) -> "Relatives":
         alike = {name: machine for name, machine in self.read().items() if machine.key == key}
-        server = short_hash([(hop.endpoint, hop.expand(hop.settings.proxycommand)) for hop in link.hops], 8)
+        server = short_hash(link.machine, 8)
         return Relatives(self, link.route.name, Machine(key, _UNKNOWN, server), alike)
 
     def wrong_host(self, name: str, expected: str, found: str | None) -> Finding:

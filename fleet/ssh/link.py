@@ -40,6 +40,11 @@ class Link:
         return tuple((hop.label, hop.expand(hop.settings.proxycommand)) for hop in self.hops)
 
     @property
+    def machine(self) -> list[tuple[str, str]]:
+        """Equal for two links that lead to one machine, whatever the accounts and keys on the way."""
+        return [(hop.endpoint, hop.expand(hop.settings.proxycommand)) for hop in self.hops]
+
+    @property
     def server(self) -> tuple[str, str, str]:
         """Equal for two links that lead to one sshd."""
         return self.via.socket if self.via else "", self.endpoint, self.expand(self.settings.proxycommand)
