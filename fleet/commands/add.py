@@ -17,8 +17,9 @@ from fleet.hermes.rules import HermesRules
 from fleet.importers.new_hosts import names_for
 from fleet.inventory.edit import InventoryFile, editing, hosts_section
 from fleet.inventory.host_edits import refuse_side_effects
+from fleet.inventory.jumps import names_in_jumps
 from fleet.inventory.load import from_tables, parse, read_toml
-from fleet.inventory.model import Address, Host
+from fleet.inventory.model import Host
 from fleet.inventory.ranges import expand
 from fleet.results import Outcome
 from fleet.trees import Tree, merged
@@ -80,10 +81,7 @@ def _choose(file: InventoryFile, workspace: Workspace, request: Request) -> _Cho
     workspace.client.prefetch(map(route_to, [*present.values(), *candidates]))
     accounts = {name: workspace.client.link(route_to(host)).account for name, host in present.items()}
     known = {account: name for name, account in reversed(accounts.items())}
-    # A host with the name of a word in some jump would capture that jump.
-    everyone = [*present.values(), *candidates]
-    words = {hop.host.lower() for host in everyone for hop in host.jumps if isinstance(hop, Address)}
-    words |= workspace.inventory.hubs.keys()
+    words = names_in_jumps([*present.values(), *candidates]) | workspace.inventory.hubs.keys()
     choice = _Choice()
     for table, host, name in zip(tables, candidates, wished, strict=True):
         account = workspace.client.link(route_to(host)).account

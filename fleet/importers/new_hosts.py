@@ -15,6 +15,7 @@ from fleet.importers.found import Harvest
 from fleet.importers.source import Candidate, candidates
 from fleet.inventory.edit import hosts_section
 from fleet.inventory.hosts import NAME, legal_name
+from fleet.inventory.jumps import names_in_jumps
 from fleet.inventory.model import Address, Host, Inventory
 from fleet.results import WHEN_SET, HostResult
 from fleet.ssh.client import Client
@@ -51,8 +52,7 @@ class NewHosts:
         everyone = [*self._present.values(), *(candidate.host for candidate in found)]
         self._client.prefetch(map(route_to, everyone))
         known = {self._account(host): name for name, host in self._present.items()}
-        # A host with the name of a word in some jump would capture that jump.
-        words = {hop.host.lower() for host in everyone for hop in host.jumps if isinstance(hop, Address)}
+        words = names_in_jumps(everyone)
         labels, seen = {candidate.label.lower() for candidate in found}, set[str]()
         added: dict[str, Tree] = {}
         for candidate in sorted(found, key=lambda candidate: len(candidate.host.jumps)):

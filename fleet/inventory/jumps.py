@@ -76,3 +76,8 @@ def _parse(jump: Jump, hosts: dict[str, Host], problems: list[Problem]) -> Hops:
             fix = f'Write "{named.name}" alone, or use its address, {named.address}.'
             problems.append(Problem(jump.place, what, fix))
     return hops
+
+
+def names_in_jumps(hosts: list[Host]) -> set[str]:
+    """The jumps that are no host of the inventory. A new host with such a name would capture that jump."""
+    return {hop.host.lower() for host in hosts for hop in host.jumps if isinstance(hop, Address)}
