@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fleet.causes import NO_ANSWER, Cause
+from fleet.errors import FleetError
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,3 +52,8 @@ class Finding:
 
 def warning(cause: Cause, detail: str, fix: Fix = NO_FIX) -> Finding:
     return Finding(cause, detail, fix, "warn")
+
+
+def from_error(cause: Cause, error: FleetError) -> Finding:
+    """For an error that concerns one host alone."""
+    return Finding(cause, error.message, Fix(error.fix))

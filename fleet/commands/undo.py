@@ -7,7 +7,7 @@ from pathlib import Path
 from fleet import files
 from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix
+from fleet.findings import from_error
 from fleet.hermes.home import Home
 from fleet.profiles import journal, writer
 from fleet.profiles.change import Change
@@ -108,7 +108,7 @@ def _reverse_all(
                 plans.append(plan)
         except FleetError as error:
             worth_another_try |= not isinstance(error, Overtaken)
-            finding = Finding(Cause.CONFLICT, error.message, Fix(error.fix))
+            finding = from_error(Cause.CONFLICT, error)
             plans.append(Plan.of(change.name, "conflict", finding))
     return plans, writer.apply_plans(home, plans, on_progress) and not worth_another_try
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fleet import files
 from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix, fleet_fix
+from fleet.findings import Finding, Fix, fleet_fix, from_error
 from fleet.hermes.home import CONFIG, ENV
 from fleet.hermes.target import ENV_NAMES, Target, stated
 from fleet.inventory.model import Host, dotted
@@ -47,7 +47,7 @@ class Planner:
         try:
             return self._plan_if_allowed(host, target)
         except FleetError as error:
-            return Plan.of(host.name, "conflict", Finding(Cause.CONFLICT, error.message, Fix(error.fix)))
+            return Plan.of(host.name, "conflict", from_error(Cause.CONFLICT, error))
         except OSError as error:
             detail = f"Cannot read {error.filename}: {error.strerror}."
             return Plan.of(

@@ -11,7 +11,7 @@ from fleet import files
 from fleet.causes import Cause
 from fleet.errors import FleetError
 from fleet.event import Event
-from fleet.findings import Finding, Fix
+from fleet.findings import Finding, Fix, from_error
 from fleet.hermes.home import CONFIG, ENV, Home, env_lock
 from fleet.hermes.in_use import is_in_use
 from fleet.parallel import in_parallel
@@ -75,7 +75,7 @@ def _try_to_apply(home: Home, change: Change) -> Finding | None:
     try:
         _apply(home, change)
     except FleetError as error:
-        return Finding(Cause.CONFLICT, error.message, Fix(error.fix))
+        return from_error(Cause.CONFLICT, error)
     except OSError as error:
         detail = f"Cannot write {files.tilde(change.folder)}: {error.strerror}."
         fix = Fix("Free some space or check the folder's owner, then try again.")

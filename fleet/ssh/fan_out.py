@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from fleet.causes import Cause
 from fleet.errors import FleetError
 from fleet.event import Event
-from fleet.findings import Finding, Fix
+from fleet.findings import from_error
 from fleet.parallel import in_parallel
 from fleet.results import R
 from fleet.ssh.masters import LOGINS_AT_ONCE, Masters
@@ -47,7 +47,7 @@ def visit(masters: Masters, route: Route, result: R, job: Callable[[Remote, R], 
     try:
         link = masters.client.link(route)
     except Unresolvable as error:
-        result.findings.append(Finding(Cause.SSH_ERROR, error.message, Fix(error.fix)))
+        result.findings.append(from_error(Cause.SSH_ERROR, error))
         return
     job(Remote(masters, link, stop), result)
     result.findings += masters.take_new_keys(link)

@@ -12,7 +12,7 @@ from fleet.commands.doctor.through_hermes import Chat, hold
 from fleet.commands.doctor.trial import Trial, Verdict, attempt
 from fleet.errors import FleetError
 from fleet.event import Event
-from fleet.findings import Finding, Fix, fleet_fix
+from fleet.findings import Finding, Fix, fleet_fix, from_error
 from fleet.hermes.home import Home, managed_folder, read_config, read_env
 from fleet.hermes.models.endpoints import Endpoint
 from fleet.inventory.model import Host
@@ -52,7 +52,7 @@ def doctor(
             pending += [(result, item) for item in _examine(Profile(home, host.name, shell, managed), result)]
             result.findings += stale_findings(wanted, host.settings, home.profile(host.name))
         except FleetError as error:
-            result.findings.append(Finding(Cause.PROFILE_DRIFT, error.message, Fix(error.fix)))
+            result.findings.append(from_error(Cause.PROFILE_DRIFT, error))
     verdicts = _try_all([item for _, item in pending], timeout, on_progress)
     for result, item in pending:
         if finding := _finding(item, verdicts[item.way]):
