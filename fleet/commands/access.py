@@ -4,14 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from fleet import files
 from fleet.causes import Cause
 from fleet.event import Event
 from fleet.findings import Finding, warning
 from fleet.hermes.home import read_env
 from fleet.inventory.model import Host
 from fleet.log import store
-from fleet.profiles.record import RECORD, parse_record
+from fleet.profiles.record import read_record
 from fleet.progress import OnProgress, no_progress
 from fleet.results import HostResult, R
 from fleet.ssh.command import Sudo
@@ -89,7 +88,7 @@ class Access:
 def sudo_secret(workspace: Workspace, host: Host) -> str | None:
     """The host's SUDO_PASSWORD: from its profile, else from where a sync would take it."""
     folder = workspace.home.profile(host.name)
-    record = parse_record(files.read_bytes(folder / RECORD), folder)
+    record = read_record(folder)
     # Another inventory's profile of this name holds another machine's password.
     if record and record.inventory == workspace.identity and (synced := read_env(folder).get(_SECRET)):
         return synced

@@ -8,7 +8,7 @@ from fleet import files
 from fleet.errors import FleetError
 from fleet.hermes.home import Home
 from fleet.inventory.load import locate, named_or_present
-from fleet.profiles.record import RECORD, parse_record
+from fleet.profiles.record import read_record
 
 
 def find_inventory(given: Path | None) -> Path:
@@ -27,6 +27,6 @@ def _inventories_on_record(home: Home) -> set[str]:
     paths = set()
     for folder in map(home.profile, home.profile_names()):
         with contextlib.suppress(OSError):
-            if record := parse_record(files.read_bytes(folder / RECORD), folder):
+            if record := read_record(folder):
                 paths.add(record.inventory)
     return paths

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from fleet import __version__
+from fleet import __version__, files
 from fleet.errors import FleetError
 from fleet.formats.alike import once_for_each_value
 from fleet.ssh.programs import LAUNCHER_FOLDER
@@ -78,3 +78,7 @@ def parse_record(content: bytes | None, folder: Path) -> Record | None:
         return Record(str(name), str(inventory), bool(document["made"]), written, str(release))
     except (ValueError, KeyError, TypeError):
         return None
+
+
+def read_record(folder: Path) -> Record | None:
+    return parse_record(files.read_bytes(folder / RECORD), folder)
