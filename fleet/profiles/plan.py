@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fleet.findings import Finding
+from fleet.causes import Cause
+from fleet.findings import Finding, fleet_fix
 from fleet.profiles.change import Change
 from fleet.results import WHEN_SET, HostResult
 
@@ -58,3 +59,8 @@ class Plan:
     def fail(self, finding: Finding) -> None:
         self.result.findings.append(finding)
         self.result.action, self.result.moved_to = "conflict", None
+
+
+NOT_SYNCED = Finding(
+    Cause.PROFILE_MISSING, "There is no Hermes profile for this host yet.", fleet_fix("", "sync")
+)

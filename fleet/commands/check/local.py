@@ -20,7 +20,7 @@ from fleet.profiles.default_profile import unprotected_notice
 from fleet.profiles.keys import failures_among
 from fleet.profiles.leftovers import plan_leftovers
 from fleet.profiles.parts.launcher import SSH
-from fleet.profiles.plan import Plan
+from fleet.profiles.plan import NOT_SYNCED, Plan
 from fleet.profiles.planner import Planner
 from fleet.ssh.programs import find_program
 from fleet.ssh.resolver import Unresolvable
@@ -112,7 +112,7 @@ class LocalCheck:
 def _drift(plan: Plan) -> list[Finding]:
     fix = fleet_fix("", "sync")
     if plan.action == "created":
-        return [Finding(Cause.PROFILE_MISSING, "There is no Hermes profile for this host yet.", fix)]
+        return [NOT_SYNCED]
     if plan.action == "conflict":
         return [
             replace(found, cause=Cause.PROFILE_DRIFT)

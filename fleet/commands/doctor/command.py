@@ -12,11 +12,12 @@ from fleet.commands.doctor.through_hermes import Chat, hold
 from fleet.commands.doctor.trial import Trial, Verdict, attempt
 from fleet.errors import FleetError
 from fleet.event import Event
-from fleet.findings import Finding, Fix, fleet_fix, from_error
+from fleet.findings import Finding, Fix, from_error
 from fleet.hermes.home import Home, managed_folder, read_config, read_env
 from fleet.hermes.models.endpoints import Endpoint
 from fleet.inventory.model import Host
 from fleet.parallel import in_parallel
+from fleet.profiles.plan import NOT_SYNCED
 from fleet.profiles.wanted import Wanted
 from fleet.progress import OnProgress, Stage, no_progress
 from fleet.results import HostResult, Outcome
@@ -45,8 +46,7 @@ def doctor(
     for host, result in zip(hosts, results, strict=True):
         wanted.shared(host.settings)  # a broken default profile ends the run; it is not this host's failure
         if not home.profile(host.name).is_dir():
-            detail = "There is no Hermes profile for this host yet."
-            result.findings.append(Finding(Cause.PROFILE_MISSING, detail, fleet_fix("", "sync")))
+            result.findings.append(NOT_SYNCED)
             continue
         try:
             pending += [(result, item) for item in _examine(Profile(home, host.name, shell, managed), result)]
