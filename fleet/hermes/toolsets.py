@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from fleet.errors import nearest
 from fleet.hermes.catalog.model import SHIPPED, Catalog
+from fleet.hermes.toolset_kinds import HUB_TOOLSET
 from fleet.trees import Tree, lookup, scalars, table
 
 DEFAULT_TOOLSETS = ["terminal", "file", "web", "memory", "skills"]
@@ -59,7 +60,7 @@ def unknown_toolsets(names: list[str], config: Tree, catalog: Catalog = SHIPPED)
     """Those that neither Hermes, an MCP server nor a plugin's name accounts for."""
     servers = table(config.get("mcp_servers"))
     plugins = names_in(lookup(config, ("plugins", "enabled"), []))
-    known = {*catalog.tools, *_WITHOUT_TOOLS, *servers, *plugins, "fleet"}
+    known = {*catalog.tools, *_WITHOUT_TOOLS, *servers, *plugins, HUB_TOOLSET}
     known |= {f"{name}_tools" for name in (*catalog.tools, "image")}  # their older names
     for name in names:
         if name not in known and name.removeprefix("mcp-") not in servers and not _is_bundle(name, catalog):
