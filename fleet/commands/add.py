@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from fleet import files
-from fleet.commands.edit_hosts import checked_name, release_name, workspace_of
+from fleet.commands.editing import checked_name, release_name, workspace_of
 from fleet.commands.enroll.command import Enrollment, EnrollResult
 from fleet.commands.init import found_at
 from fleet.commands.sync import sync

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fleet.commands.check.command import CheckResult, check
-from fleet.commands.edit_hosts import workspace_of
+from fleet.commands.editing import workspace_of
 from fleet.commands.sync import sync
 from fleet.hermes.oneshot import chat_command
 from fleet.inventory.edit import editing

@@ -9,14 +9,12 @@ from pathlib import Path
 from fleet import files
 from fleet.causes import Cause
 from fleet.commands.disconnect import disconnect
+from fleet.commands.editing import awaits_rename, checked_name, release_name, workspace_of
 from fleet.commands.sync import sync
 from fleet.errors import FleetError
 from fleet.findings import Fix
-from fleet.hermes.rules import HermesRules
-from fleet.inventory.edit import InventoryFile, editing
+from fleet.inventory.edit import editing
 from fleet.inventory.host_edits import HostEdits, refuse_side_effects
-from fleet.inventory.hosts import NAME, legal_name
-from fleet.inventory.load import parse
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
 from fleet.inventory.selectors import select
@@ -52,7 +50,7 @@ def remove(
         refuse_side_effects(before.inventory, after.inventory, names)
         if not dry_run:
             file.save()
-    profiles = {*names, *(host.renamed_from for host in hosts if _awaits_rename(before, host))}
+    profiles = {*names, *(host.renamed_from for host in hosts if awaits_rename(before, host))}
     pruned = sync(
         after,
         [],
@@ -76,7 +74,7 @@ def _refuse_stranding(workspace: Workspace, names: dict[str, None]) -> None:
         ):
             raise FleetError(
                 f"{name} is the jump of {behind}, so nothing was removed.",
-                f"Remove them too, or give them another jump. "
+                "Remove them too, or give them another jump. "
                 f"To keep {name} as a jump alone, set profile = false on it and run: fleet sync --prune",
             )
 
@@ -94,7 +92,7 @@ def rename(
             )
         new = checked_name(before, new)
         # Until a sync has moved the profile, it is still under an even earlier name.
-        profile = host.renamed_from if _awaits_rename(before, host) else host.name
+        profile = host.renamed_from if awaits_rename(before, host) else host.name
         _refuse_taken(before, new, profile)
         release_name(file, before, new)
         released = workspace_of(file, before).inventory
@@ -132,41 +130,6 @@ def _refuse_taken(workspace: Workspace, name: str, own_profile: str | None) -> N
     if name != own_profile and folder.exists():
         message = f"Hermes already has a profile called {name}, in {files.tilde(folder)}."
         raise FleetError(message, "Choose another name, or move that profile aside.")
-
-
-def checked_name(workspace: Workspace, typed: str) -> str:
-    name = typed.strip().lower()
-    if not NAME.fullmatch(name):
-        message = f"{typed[:80]!r} cannot name a host: only a-z, 0-9, '-' and '_' can, 64 at most."
-        raise FleetError(message, f"Call it {legal_name(name)}.")
-    if name in workspace.inventory.hubs:
-        raise FleetError(f"{name} is a hub's name.", f"Call the host {name}-host.")
-    if fault := HermesRules(workspace.home).check_name(name):
-        raise FleetError(f"Cannot use that name: {fault}.", f"Call it {name}-host.")
-    return name
-
-
-def release_name(file: InventoryFile, workspace: Workspace, name: str) -> None:
-    """A `renamed_from` that has done its work must not keep the name from being used again."""
-    hosts = workspace.inventory.hosts.values()
-    for host in hosts:
-        if host.renamed_from != name:
-            continue
-        if not any(_awaits_rename(workspace, each) for each in hosts if each.settings is host.settings):
-            edits = HostEdits(file.text, workspace.inventory)
-            edits.forget_earlier_name(host)
-            file.text = edits.text
-
-
-def workspace_of(file: InventoryFile, workspace: Workspace) -> Workspace:
-    """As it will be once the file is saved."""
-    return replace(workspace, inventory=parse(file.text, file.path, HermesRules(workspace.home)))
-
-
-def _awaits_rename(workspace: Workspace, host: Host) -> bool:
-    if host.renamed_from is None or workspace.home.profile(host.name).exists():
-        return False
-    return workspace.home.profile(host.renamed_from).exists()
 
 
 def _jumps(workspace: Workspace) -> list[tuple[Host, Host]]:
