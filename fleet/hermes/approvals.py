@@ -27,7 +27,7 @@ def honour_yolo_option() -> None:
     Hermes reads it again, which would cancel --yolo too.
     """
     if "--yolo" in sys.argv:
-        _approval()  # it notes the setting once, on import
+        vars(_approval())["_YOLO_MODE_FROZEN"] = True
 
 
 def why_forbidden(command: str) -> str | None:
