@@ -86,7 +86,7 @@ def assert_demo_works(bench, *command):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_a_host_and_a_hub_work_once_installed(bench, source, hermes, model):
+def test_the_demo_a_host_and_a_hub_work_once_installed(bench, source, request):
     uv, env = [sys.executable, "-m", "uv", "--quiet"], {"HOME": REAL_HOME, "UV_NATIVE_TLS": "1"}
     copy = bench.folder / "source"
     shutil.copytree(ROOT / "fleet", copy / "fleet", ignore=shutil.ignore_patterns("__pycache__"))
@@ -115,6 +115,7 @@ def test_the_demo_a_host_and_a_hub_work_once_installed(bench, source, hermes, mo
     shutil.rmtree(copy)
     assert_demo_works(bench, bench.folder / "env/bin/fleet")
 
+    hermes = request.getfixturevalue("hermes")  # only now, since it cuts off the package index
     bench.declare(entry("nas", bench.start("nas").port, extra="read_only = true\n[hubs.lab]"))
     run([bench.folder / "env/bin/fleet", "sync"], check=True)
     assert not any(os.fsencode(ROOT) in content for content in bench.files().values())

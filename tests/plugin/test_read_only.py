@@ -58,7 +58,7 @@ def test_ask_changes_nothing_unless_allowed(bench, hermes, model):
         "skill_manage", action="create", name="made", content="---\nname: made\ndescription: x\n---\nx"
     )
     result = bench.json("ask", "nas", turns(skill, call("terminal", command="ls"), *CHANGES))
-    assert not (home / ".hermes/skills/made").exists() and (home / ".hermes/skills").exists()
+    assert not (home / ".hermes").exists() and not (bench.profile("nas") / "skills/made").exists()
     assert (result.code, result.causes) == (0, {"nas": ["change_refused"]}) and not (home / "made").exists()
     assert "mkdir made" in result.hosts["nas"]["findings"][0]["detail"]
     result = bench.json("ask", "nas", "--allow-changes", CHANGES[0])
