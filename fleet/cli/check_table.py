@@ -49,7 +49,8 @@ def print_check(results: Sequence[CheckResult], verbose: bool = False) -> None:
     if held := [result.name for result in results if result.connection == "held"]:
         say(f"\n{named(held)}: probed over the connection that `fleet connect` holds, with no new login.")
     if results:
-        print(f"\n{tally(results)}")
+        hubs = sum(result.hub_of is not None for result in results)
+        print(f"\n{tally(results, hubs)}")
 
 
 def causes(result: CheckResult) -> str:

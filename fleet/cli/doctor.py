@@ -44,7 +44,7 @@ def doctor(
             ("HOST", "STATUS", "MODEL"), [row for key, names in alike.items() for row in _rows(names, *key)]
         )
         explain_findings(outcome.hosts, in_full=(Cause.LOGIN_NEEDED,))
-        print(f"\n{tally(outcome.hosts)}")
+        print(f"\n{tally(outcome.hosts, sum(host.is_hub for host in hosts))}")
     finish(outcome, as_json, quiet=quiet)
 
 

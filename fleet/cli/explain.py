@@ -79,10 +79,11 @@ def _variants(pairs: Iterable[tuple[T, str]], in_full: bool) -> Iterator[tuple[T
         print(f"  ... and {len(variants) - shown} more; --json has them all.")
 
 
-def tally(results: Sequence[HostResult]) -> str:
+def tally(results: Sequence[HostResult], hubs: int = 0) -> str:
     counts: Counter[str] = Counter(result.status for result in results)
     words = {"ok": "ok", "warn": "with warnings", "fail": "failed"}
-    return f"{count(len(results), 'host')}: " + ", ".join(
+    parts = [count(number, noun) for number, noun in ((len(results) - hubs, "host"), (hubs, "hub")) if number]
+    return f"{' and '.join(parts) or '0 hosts'}: " + ", ".join(
         f"{counts[key]:,} {word}" for key, word in words.items() if counts[key]
     )
 

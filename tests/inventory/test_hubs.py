@@ -110,6 +110,7 @@ def test_check_covers_a_hub_and_its_hosts(bench):
     result = bench.json("check", "lab")
     assert result.causes == {"nas": [], "lab": []} and result.hosts["lab"]["hub_of"] == ["nas"]
     assert list(bench.json("check", "!lab").hosts) == list(bench.json("check", "*").hosts) == ["nas", "pi"]
+    assert "2 hosts and 1 hub: 3 ok" in bench.fleet("check").out
     bench.edit("lab", ".env", "ENV=ssh", "ENV=local")
     assert bench.json("check").causes == {"nas": [], "pi": [], "lab": ["profile_drift"]}
     assert "lab is a hub" in bench.fleet("run", "lab", "--", "true").err
