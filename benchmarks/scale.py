@@ -25,8 +25,8 @@ def offline(rig: Rig, count: int, aliases: bool) -> Steps:
     yield "undo", verified(rig.time(FLEET, "undo"), f"restored   h[0-{count - 1}]", 1)
     rig.inventory.write_text(hosts)
     yield "export", verified(rig.time(FLEET, "export", "nemo-fabric", "h1"), "nvidia.fabric.hermes", 1)
-    yield "rename", verified(rig.time(FLEET, "rename", "h1", "other"), "+[hosts.other]", 1)
-    yield "remove", verified(rig.time(FLEET, "remove", "other"), "-[hosts.other]", 1)
+    yield "rename", verified(rig.time(FLEET, "rename", "h1", "other"), "+ [hosts.other]", 1)
+    yield "remove", verified(rig.time(FLEET, "remove", "other"), "- [hosts.other]", 1)
     rig.inventory.write_text(hosts)
     rig.time(FLEET, "sync")
     source: list[object] = ["ssh-config"]
