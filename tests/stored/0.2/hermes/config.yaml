@@ -1,0 +1,4 @@
+model: some/model
+plugins:
+  enabled:
+  - fleet
