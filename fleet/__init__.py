@@ -1,3 +1,3 @@
 """One inventory, one Hermes Agent profile per SSH host."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
