@@ -29,8 +29,10 @@ def pack(folder: Path, stream: IO[bytes]) -> list[str]:
         if member.islnk():  # each name may have to keep another owner or mode
             member.type, member.linkname = tarfile.REGTYPE, ""
             member.size = (folder / member.name.removeprefix("item/")).stat().st_size
-        mode = member.mode & NEW_MODE | (0o700 if member.isdir() else 0)
-        return member.replace(mode=mode, mtime=now, uid=0, gid=0, uname="", gname="", deep=False)
+        # One by one, since the Python of Debian 12 has no TarInfo.replace.
+        member.mode = member.mode & NEW_MODE | (0o700 if member.isdir() else 0)
+        member.mtime, member.uid, member.gid, member.uname, member.gname = now, 0, 0, "", ""
+        return member
 
     # BusyBox reads long names in GNU's format.
     with tarfile.open(fileobj=stream, mode="w|", format=tarfile.GNU_FORMAT, bufsize=_BUFFER) as archive:
