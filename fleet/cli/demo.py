@@ -61,7 +61,7 @@ def demo(
         )
         say("\nweb is broken on purpose: plain ssh works there, but each of Hermes's commands would fail.")
         if not keep:
-            say("Next: `fleet demo --keep` to try this lab, or `fleet init USER@HOST` for yours.")
+            say("Next: `fleet demo --keep` to try this lab, or `fleet add USER@HOST` for yours.")
             return
         say("\nThe lab is up until Ctrl-C. Its commands run on this machine, as you. In another terminal:\n")
         for name, value in lab.environment.items():

@@ -28,7 +28,7 @@ def harvest(client: Client, path: Path | None) -> Harvest:
     path = path or client.config.paths[0]
     if not path.is_file():
         raise FleetError(
-            f"There is no ssh config at {path}.", "Name the file, or list your hosts: fleet init USER@HOST"
+            f"There is no ssh config at {path}.", "Name the file, or add a host: fleet add USER@HOST"
         )
     source = Client(
         SocketFolder("import", client.sockets.path), UserConfig([path.absolute(), *client.config.paths[1:]])
