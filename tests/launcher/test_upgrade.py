@@ -1,8 +1,6 @@
 """Profiles that the released fleet wrote, from the project's own history."""
 
-import io
 import subprocess
-import tarfile
 
 import pytest
 
@@ -18,8 +16,8 @@ def released(bench):
     archive = subprocess.run(["git", "archive", RELEASED, "fleet"], cwd=tools.ROOT, capture_output=True)
     if archive.returncode:
         tools.lacking("this checkout lacks the project's history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(bench.folder / "released", filter="data")
+    (bench.folder / "released").mkdir()
+    subprocess.run(["tar", "xf", "-"], input=archive.stdout, cwd=bench.folder / "released", check=True)
     return {"PYTHONPATH": str(bench.folder / "released")}
 
 

@@ -20,7 +20,7 @@ def swap_addresses(bench, first, second):
         bench.wait_for(server.stop())
     first.port, second.port = second.port, first.port
     for server in (first, second):
-        bench.wait_for(server.start())
+        bench.start_again(server)
 
 
 def rename(server, hostname):
@@ -99,7 +99,7 @@ def test_a_clone_that_is_a_jump_host_is_verified_too(bench):
     assert "gate1 failed (wrong_host)" in bench.launcher("pi", "hostname").err
 
 
-@pytest.mark.parametrize("trouble", ["mount -o remount,ro .", "cat /dev/zero > filler"])
+@pytest.mark.parametrize("trouble", ["mount -o remount,bind,ro .", "cat /dev/zero > filler"])
 def test_a_key_that_cannot_be_recorded_refuses_hermes(bench, trouble):
     server = bench.serve("nas")
     (bench.folder / "disk").mkdir()
