@@ -19,9 +19,10 @@ from fleet.trees import KeyPath, Tree, scalars
 _SECTIONS = ("defaults", "groups", "hosts", "hubs")
 _LOCAL = Path("inventory.toml")
 _DEPTH_LIMIT = 50
+# Atomic groups, since Python before 3.11.5 gets a lookahead inside `*+` wrong.
 STRING_OR_COMMENT = re.compile(
-    r'"""(?:\\.|[^"\\]|"(?!""))*+"{0,5}'
-    r"|'''(?:[^']|'(?!''))*+'{0,5}"
+    r'"""(?>(?:\\.|[^"\\]++|"(?!""))*)"{0,5}'
+    r"|'''(?>(?:[^']++|'(?!''))*)'{0,5}"
     r'|"(?:\\.|[^"\\\n])*+"?'
     r"|'[^'\n]*+'?"
     r"|#[^\n]*",
