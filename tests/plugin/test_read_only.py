@@ -82,3 +82,12 @@ def test_the_yolo_option_still_works_on_an_ordinary_host(bench, hermes):
     (home / "old").mkdir()
     hermes("nas", f"RUN rm -rf {home}/old", mode=("chat", "--yolo", "-Q", "-q"))
     assert not (home / "old").exists()
+
+
+def test_ask_does_not_wait_for_a_sudo_password(bench, hermes, model):
+    server = bench.serve("nas")
+    refusal = "#!/bin/sh\necho 'sudo: a password is required' >&2; exit 1"
+    bench.write(server.folder / "bin/sudo", refusal).chmod(0o700)
+    # Hermes's own prompt would wait for 45 s.
+    result = bench.json("ask", "nas", "RUN sudo ls", "--timeout", 44)
+    assert result.causes == {"nas": []} and "a password is required" in model.results[0]
