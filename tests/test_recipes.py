@@ -23,7 +23,7 @@ def test_a_reinstalled_host(bench):
     server = bench.serve("nas")
     bench.wait_for(server.stop())
     server.host_key = asyncssh.generate_private_key("ssh-ed25519")
-    bench.start_again(server)
+    bench.wait_for(server.start())
     (finding,) = bench.json("check").hosts["nas"]["findings"]
     assert finding["cause"] == "host_key_changed"
     subprocess.run(finding["command"], shell=True, check=True, capture_output=True)

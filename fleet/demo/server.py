@@ -45,6 +45,7 @@ class Server:
             server_factory=lambda: _Connection(self),
             server_host_keys=[self.host_key],
             process_factory=self._run,
+            reuse_address=True,  # so that it can start again on its port
             encoding=None,
             config=None,
             gss_host=None,

@@ -29,7 +29,7 @@ def fix_of(result, name):
 def replace_host_key(bench, server):
     bench.wait_for(server.stop())
     server.host_key = asyncssh.generate_private_key("ssh-ed25519")
-    bench.start_again(server)
+    bench.wait_for(server.start())
 
 
 def test_each_check_is_one_fresh_login_and_reuse_is_none(bench):
@@ -274,7 +274,7 @@ def test_watch_shows_a_host_going_down_and_coming_back(bench):
         terminal.expect(r"nas +ok +\d+[.,]\d+ +\d+ ms +\d+ s")
         bench.wait_for(server.stop())
         terminal.expect(r"nas +fail .* refused")
-        bench.start_again(server)
+        bench.wait_for(server.start())
         terminal.expect(r"nas +ok")
         terminal.type("\x03")
         assert terminal.wait() == 130

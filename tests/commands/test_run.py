@@ -33,7 +33,7 @@ def test_a_lost_connection_has_no_exit_code_and_the_command_is_not_repeated(benc
     job = bench.spawn("run", "--json", "--", "echo ran >> log; sleep 600")
     eventually((server.home / "log").exists)
     bench.wait_for(server.stop())
-    bench.start_again(server)
+    bench.wait_for(server.start())
     out, _ = job.communicate()
     assert '"exit_code": null' in out and "connection was lost" in out and job.returncode == 1
     assert (server.home / "log").read_text() == "ran\n"

@@ -115,7 +115,7 @@ def test_an_edited_alias_never_reuses_the_old_connection(bench, edited):
         bench.start(f"gate{n}", network={"10.0.0.1": server}) for n, server in enumerate((first, second))
     ]
     second.host_key = first.host_key
-    bench.wait_for(second.stop()), bench.start_again(second)
+    bench.wait_for(second.stop()), bench.wait_for(second.start())
 
     def point_at(index):
         if edited == "target":

@@ -31,7 +31,7 @@ def test_commands_go_on_after_the_master_the_socket_folder_and_the_host_have_gon
         bench.wait_for(server.stop())
         login.close(nas.link.socket)
         assert nas.run(hostname).failure.cause == "refused"
-        bench.start_again(server)
+        bench.wait_for(server.start())
         assert (nas.run(hostname).stdout, server.logins) == (b"nas\n", 4)
 
 

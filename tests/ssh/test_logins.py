@@ -20,7 +20,7 @@ def swap_addresses(bench, first, second):
         bench.wait_for(server.stop())
     first.port, second.port = second.port, first.port
     for server in (first, second):
-        bench.start_again(server)
+        bench.wait_for(server.start())
 
 
 def rename(server, hostname):

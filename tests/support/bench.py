@@ -1,6 +1,5 @@
 """The demo's lab, with helpers to use fleet and Hermes on it as a user does."""
 
-import contextlib
 import json
 import os
 import socket
@@ -87,16 +86,6 @@ class Bench(Lab):
             self.trust(server)
         self.sync()
         return servers[0] if len(servers) == 1 else servers
-
-    def start_again(self, server):
-        """A process that another thread is starting can hold the old socket for a moment."""
-
-        def listens():
-            with contextlib.suppress(OSError):
-                self.wait_for(server.start())
-                return True
-
-        eventually(listens)
 
     def trust_as(self, name, server):
         workspace = Workspace.open(None)
