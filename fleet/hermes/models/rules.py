@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from fleet.errors import nearest, suggest
+from fleet.hermes.catalog.installed import PROVIDER_PLUGINS
 from fleet.hermes.catalog.model import variable_stem
 from fleet.hermes.home import Home
 from fleet.hermes.models.endpoints import entry_url, fallbacks, hostname, model_table, named_entry, plain_name
@@ -155,7 +156,7 @@ def _choices(config: Tree, own: Tree, default: Tree, home: Home) -> Iterator[Mis
 
 def _is_newer_provider(name: str, home: Home) -> bool:
     """Where Hermes cannot be asked, a key that is named after the provider vouches for it."""
-    if name in home.catalog.canonical or (home.root / "plugins" / "model-providers" / name).is_dir():
+    if name in home.catalog.canonical or (home.root / PROVIDER_PLUGINS / name).is_dir():
         return True
     key = f"{variable_stem(name)}_API_KEY"
     return "providers" not in home.catalog.answers and (key in home.default_env or key in os.environ)
