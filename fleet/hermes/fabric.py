@@ -9,7 +9,7 @@ from fleet.hermes.home import Home, read_config, read_env
 from fleet.hermes.models.endpoints import REFERENCE, Endpoint, endpoints, expanded
 from fleet.hermes.models.providers import MESSAGES
 from fleet.hermes.secrets import is_literal_secret, literal_secrets
-from fleet.hermes.target import ENV_NAMES, MACHINE_KEYS
+from fleet.hermes.target import COMMAND_TIMEOUT, ENV_NAMES, MACHINE_KEYS
 from fleet.inventory.model import dotted
 from fleet.ssh.programs import LAUNCHER_FOLDER
 from fleet.trees import Tree, lookup, table
@@ -75,7 +75,7 @@ def _document(folder: Path, config: Tree, endpoint: Endpoint, env: dict[str, str
         "base_url": expanded(endpoint.url, plain) or None,
         "api_key_env": f"FLEET_{folder.name.upper().replace('-', '_')}_MODEL_KEY",
     }
-    if not (timeout := env.get(ENV_NAMES["timeout"]) or "180").isdecimal():
+    if not (timeout := env.get(ENV_NAMES["timeout"]) or str(COMMAND_TIMEOUT)).isdecimal():
         raise FleetError(
             f"{ENV_NAMES['timeout']} in {folder}/.env is not a whole number.", "Hermes needs one there.", 1
         )

@@ -21,6 +21,7 @@ ENV_NAMES = {
     "timeout": "TERMINAL_TIMEOUT",
 }
 MACHINE_KEYS = ("backend", "ssh_host", "ssh_user", "ssh_port", "ssh_key")
+COMMAND_TIMEOUT = 180  # seconds, where the inventory sets none
 UNRESOLVABLE = ".fleet.invalid"
 
 

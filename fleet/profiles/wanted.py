@@ -11,7 +11,7 @@ from fleet.hermes.home import Home
 from fleet.hermes.hubs import hosts_for_prompt
 from fleet.hermes.models.layers import Layered, layered
 from fleet.hermes.secrets import moved_out
-from fleet.hermes.target import ENV_NAMES, Target
+from fleet.hermes.target import COMMAND_TIMEOUT, ENV_NAMES, Target
 from fleet.hermes.toolsets import DEFAULT_TOOLSETS, DISABLED, PLATFORM_TOOLSETS, left_out, names_in
 from fleet.inventory.model import Host, Settings
 from fleet.profiles.keys import Found, Keys
@@ -138,7 +138,7 @@ def terminal_wants(host: Host, target: Target) -> dict[str, Want]:
     machine = {key: Want(value, True) for key, value in target.machine().items()}
     return machine | {
         "cwd": Want(cwd or "~", cwd is not None),
-        "timeout": Want(timeout or 180, timeout is not None),
+        "timeout": Want(timeout or COMMAND_TIMEOUT, timeout is not None),
     }
 
 

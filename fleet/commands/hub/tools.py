@@ -16,9 +16,10 @@ from fleet.commands.reading import why_not_read_only
 from fleet.commands.run import Run, RunResult
 from fleet.errors import FleetError
 from fleet.hermes.hubs import deny_rules, describe_hosts
+from fleet.hermes.target import COMMAND_TIMEOUT
 from fleet.reading.judge import simple_commands
 
-_USUAL_TIMEOUT, _LONGEST_TIMEOUT = 180, 3600  # seconds
+_LONGEST_TIMEOUT = 3600  # seconds
 _AGENTS_AT_ONCE, _AGENTS_TIMEOUT = 4, 300
 
 
@@ -59,7 +60,7 @@ def run(request: Request) -> Proposal:
 
 
 def _deadline(request: Request) -> float:
-    given = request.args.get("timeout") or request.hub.settings.timeout or _USUAL_TIMEOUT
+    given = request.args.get("timeout") or request.hub.settings.timeout or COMMAND_TIMEOUT
     try:
         seconds = float(given)
     except (TypeError, ValueError):
