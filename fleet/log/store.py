@@ -38,8 +38,7 @@ def write(root: Path, entry: Entry, profiles: Sequence[Path] = ()) -> None:
         current, earlier = _files(root)
         root.mkdir(0o700, parents=True, exist_ok=True)
         current.parent.mkdir(0o700, exist_ok=True)
-        if files.size(current) > FILE_LIMIT:
-            _start_afresh(current, earlier)
+        _start_afresh_if_full(current, earlier)
         # The first newline ends a line that a full disk has cut short.
         files.append(current, f"\n{json.dumps(asdict(safe))}".encode())
 
@@ -52,11 +51,13 @@ def read(root: Path) -> Iterator[Entry]:
                 yield Entry(**json.loads(line))
 
 
-def _start_afresh(current: Path, earlier: Path) -> None:
-    with open(current, "rb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        with contextlib.suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(file.fileno()), current.stat()):  # or another writer was first
+def _start_afresh_if_full(current: Path, earlier: Path) -> None:
+    """Another writer may be doing the same at any step, and is then left to it."""
+    with contextlib.suppress(OSError), open(current, "rb") as file:
+        opened = os.fstat(file.fileno())
+        if opened.st_size > FILE_LIMIT:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if os.path.samestat(opened, current.stat()):
                 current.replace(earlier)
 
 

@@ -2,6 +2,9 @@
 
 import json
 import multiprocessing
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -57,6 +60,27 @@ def test_writers_side_by_side_lose_only_the_oldest_entries(tmp_path, times):
         numbers = [int(entry.what) for entry in kept if entry.who == who]
         assert numbers == list(range(times - len(numbers), times))
     assert len(kept) == 320 if times == 80 else 200 < len(kept) < 450
+
+
+def test_writers_that_all_find_the_file_full_start_one_new_file_and_lose_nothing(tmp_path):
+    current, earlier = tmp_path / "fleet/log.jsonl", tmp_path / "fleet/log.1.jsonl"
+    store.write(tmp_path, store.Entry("first", "", {}))
+    together = threading.Barrier(8)
+
+    def write(who):
+        together.wait()
+        store.write(tmp_path, store.Entry(who, "", {}))
+
+    with ThreadPoolExecutor(8) as pool:
+        for _ in range(300):
+            current.write_bytes(b"")
+            os.truncate(current, store.FILE_LIMIT + 1)
+            list(pool.map(write, "abcdefgh"))
+            assert earlier.stat().st_size > store.FILE_LIMIT
+            with open(earlier, "rb") as file:
+                file.seek(store.FILE_LIMIT + 1)
+                lines = (file.read() + current.read_bytes()).splitlines()[1:]
+            assert sorted(json.loads(line)["who"] for line in lines) == list("abcdefgh")
 
 
 @pytest.mark.parametrize(
