@@ -1,13 +1,9 @@
 """Turn one table as typed into a clean one, noting each mistake and going on without it."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from pydantic_core import ValidationError
-
 from fleet.errors import suggest
 from fleet.inventory.model import Problem, Rules
-from fleet.inventory.schema import HUB_KEYS, HUB_TABLE, KEYS, TABLE
+from fleet.inventory.schema import HUB_KEYS, KEYS
+from fleet.inventory.values import Mistakes, attempt
 from fleet.trees import KeyPath, Tree
 
 _OWN_KEYS = {"user": "user", "port": "port", "identityfile": "key", "proxyjump": "jump"}
@@ -16,15 +12,6 @@ _RESERVED_SSH = frozenset(
     {"host", "match", "include", "controlmaster", "controlpath", "controlpersist", "batchmode"}
     | {"remotecommand", "requesttty", "sessiontype", "stdinnull", "forkafterauthentication"}
 )
-_EXPECTED = {
-    "bool": "Write true or false.",
-    "int": "Write a whole number.",
-    "string": "Write text in quotes.",
-    "list": 'Write a list, such as ["a", "b"].',
-    "dict": "Write a table, such as { name = value }.",
-    "greater": "Use a number of 1 or more.",
-    "less": "Use a number from 1 to 65535.",
-}
 
 
 def lower_keys(place: KeyPath, raw: object, problems: list[Problem]) -> Tree:
@@ -43,20 +30,26 @@ def lower_keys(place: KeyPath, raw: object, problems: list[Problem]) -> Tree:
 
 def clean_table(place: KeyPath, raw: object, rules: Rules, problems: list[Problem]) -> Tree:
     table = lower_keys(place, raw, problems)
-    schema = HUB_TABLE if place[0] == "hubs" else TABLE
     if "ssh" in table:
         table["ssh"] = _ssh_options(place, table, problems)
     for key in ("groups", "renamed_from"):
         if key in table and place[0] != "hosts":
             problems.append(Problem((*place, key), f"only a host can have {key}", "Move it to the host."))
             del table[key]
-    try:
-        return dict(schema.validate_python(table))
-    except ValidationError as error:
-        mistakes = error.errors()
-    problems.extend(_explain(place, mistake, rules) for mistake in mistakes)
-    wrong = {mistake["loc"][0] for mistake in mistakes}
-    return dict(schema.validate_python({key: table[key] for key in table if key not in wrong}))
+    known = HUB_KEYS if place[0] == "hubs" else KEYS
+    clean = {}
+    for key, value in table.items():
+        if key not in known:
+            problems.append(_unknown_key(place, key, value, rules))
+            continue
+        mistakes: Mistakes = []
+        result = attempt(known[key].clean, value, (key,), mistakes)
+        for keys, error in mistakes:
+            # Under secrets, what is no variable's name may be its value.
+            problems.append(Problem((*place, *(keys[:1] if key == "secrets" else keys)), *error.args))
+        if not mistakes:
+            clean[key] = result
+    return clean
 
 
 def _ssh_options(place: KeyPath, table: Tree, problems: list[Problem]) -> Tree:
@@ -77,15 +70,8 @@ def _ssh_options(place: KeyPath, table: Tree, problems: list[Problem]) -> Tree:
     return options
 
 
-def _explain(place: KeyPath, mistake: Mapping[str, Any], rules: Rules) -> Problem:
-    here = (*place, *(part for part in mistake["loc"][:2] if isinstance(part, str)))
-    if mistake["loc"][0] == "secrets":
-        here = (*place, "secrets")  # what is no variable's name may be its value
-    if mistake["type"] == "value_error":
-        return Problem(here, *mistake["ctx"]["error"].args)
-    if mistake["type"] != "extra_forbidden":
-        return Problem(here, mistake["msg"].lower(), _EXPECTED.get(mistake["type"].split("_")[0], ""))
-    key = here[-1]
+def _unknown_key(place: KeyPath, key: str, value: object, rules: Rules) -> Problem:
+    here = (*place, key)
     if place[0] == "hubs":
         keys = suggest(key, HUB_KEYS, f"A hub's keys are {', '.join(HUB_KEYS)}.")
         return Problem(here, "unknown key", rules.advice_on_key(key) or keys)
@@ -95,8 +81,8 @@ def _explain(place: KeyPath, mistake: Mapping[str, Any], rules: Rules) -> Proble
         return Problem(here, "the inventory holds no secret", "Remove it; `fleet enroll` installs a key.")
     if advice := rules.advice_on_key(key):
         return Problem(here, "unknown key", advice)
-    if place[0] == "hosts" and isinstance(mistake["input"], dict) and not _near_table_key(key):
-        name, dotted_name, value = place[1], f"{place[1]}.{key}", mistake["input"]
+    if place[0] == "hosts" and isinstance(value, dict) and not _near_table_key(key):
+        name, dotted_name = place[1], f"{place[1]}.{key}"
         while len(value) == 1 and isinstance(inner := next(iter(value.values())), dict):
             dotted_name, value = f"{dotted_name}.{next(iter(value))}", inner
         fix = f'Write [hosts.{name}] and put address = "{dotted_name}" under it.'

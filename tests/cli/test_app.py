@@ -22,7 +22,7 @@ def test_everyday_commands_load_nothing_heavy(bench, tmp_path, words):
     inventory.write_text("[hosts.a]")
     result = bench.fleet(words[0], "-i", str(inventory), *words[1:], env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.split("|")[-1].strip() for line in result.err.splitlines()}
-    heavy = {"rich", "asyncio", "yaml", "asyncssh", "paramiko", "httpx", "jinja2", "pydantic"}
+    heavy = {"rich", "asyncio", "yaml", "asyncssh", "paramiko", "httpx", "jinja2", "pydantic_core"}
     assert "tomllib" in loaded and not loaded & heavy
 
 
