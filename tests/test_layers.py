@@ -18,7 +18,7 @@ LAYERS = [
     {"inventory", "ssh", "formats", "reading"},
     {"results"},
     {"files", "processes", "parallel", "progress", "findings", "trees"},
-    {"errors", "event", "causes", "__init__", "__version__"},
+    {"errors", "event", "masking", "causes", "__init__", "__version__"},
 ]
 
 

@@ -14,7 +14,7 @@ from fleet.errors import FleetError
 from fleet.findings import Finding, Fix, fleet_fix
 from fleet.hermes.home import read_env
 from fleet.hermes.models.provider_errors import refusal
-from fleet.hermes.secrets import scrubbed
+from fleet.masking import scrubbed
 
 INSTALL = "curl -fsSL https://hermes-agent.nousresearch.com/install.sh | bash"
 

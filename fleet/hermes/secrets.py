@@ -6,23 +6,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from fleet.hermes.models.endpoints import REFERENCE, entry_url, hostname
+from fleet.masking import MASK, SECRET_TEXT, scrubbed
 from fleet.trees import KeyPath, scalars
 
 _SECRET_NAME = re.compile(
     r"(?i:(^|[_-])(api[_-]?key|token|secret|password|passwd|authorization|cookie|access[_-]key|secret[_-]key))$"
     r"|^[A-Z0-9_]+_KEY$"
 )
-_SECRET_TEXT = re.compile(
-    r"(?<![\w-])(sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abps]-[\w-]{10,}|AIza[\w-]{30,})"
-    r"|(?<=Bearer )[\w.~+/=-]{8,}"
-    r"|(?<=://)[^/@\s:]*:(?!\$\{)[^/@\s]+(?=@)"
-    r"|(?i:(?<=[?&])[\w-]*(key|token|secret|password)=(?!\$\{)[^&\s]+)"
-)
 # Each of these would act for the user somewhere that the profile was never meant to.
 _NEVER_UNASKED = re.compile(
     r"SUDO_PASSWORD|.*_BOT_TOKEN|SLACK_APP_TOKEN|ANTHROPIC_TOKEN|.*_(OAUTH|REFRESH)_TOKEN"
 )
-MASK = "********"
 
 
 def is_literal_secret(path: KeyPath, value: Any) -> bool:
@@ -34,7 +28,7 @@ def is_literal_secret(path: KeyPath, value: Any) -> bool:
     if path[-1] in ("api_key", "apiKey") and "${" not in text:
         return True
     named = _has_secret_name(path) and isinstance(value, str) and "${" not in text
-    return bool((named and not text.startswith(("/", "~/"))) or _SECRET_TEXT.search(text))
+    return bool((named and not text.startswith(("/", "~/"))) or SECRET_TEXT.search(text))
 
 
 def literal_secrets(value: Any) -> Iterator[KeyPath]:
@@ -93,9 +87,3 @@ def masked(value: Any, path: KeyPath) -> Any:
     if hidden and value not in ("", None):
         return MASK
     return scrubbed(value) if isinstance(value, str) else value
-
-
-def scrubbed(text: str, *known: str) -> str:
-    for secret in filter(None, known):
-        text = text.replace(secret, MASK)
-    return _SECRET_TEXT.sub(MASK, text)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fleet import files
-from fleet.hermes.secrets import MASK, scrubbed
+from fleet.masking import MASK, scrubbed
 
 _LENGTH_LIMIT = 2000
 _SECRET = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key|auth(?:orization)?|cookie|psk)"

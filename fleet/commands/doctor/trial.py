@@ -17,7 +17,7 @@ from fleet.findings import NO_FIX, Finding, Fix, warning
 from fleet.hermes.models.endpoints import hostname
 from fleet.hermes.models.provider_errors import refusal
 from fleet.hermes.models.providers import CHAT, MESSAGES, RESPONSES
-from fleet.hermes.secrets import scrubbed
+from fleet.masking import scrubbed
 from fleet.trees import Tree, lookup, scalars, table
 
 TRANSPORTS = (CHAT, MESSAGES, RESPONSES)

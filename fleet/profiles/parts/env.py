@@ -4,8 +4,8 @@ from typing import Any
 
 from fleet.formats.env_file import LAUNCHER_KEY
 from fleet.hermes.home import ENV
-from fleet.hermes.secrets import MASK
 from fleet.hermes.target import ENV_NAMES, MACHINE_KEYS
+from fleet.masking import MASK
 from fleet.profiles.diff import shown
 from fleet.profiles.draft import Draft, File
 from fleet.profiles.merge import merge
