@@ -1,15 +1,13 @@
 """Something that is wrong with one host. It is a value, so the other hosts go on."""
 
 import shlex
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fleet.causes import NO_ANSWER, Cause
 from fleet.errors import FleetError
 
 
-@dataclass(frozen=True, slots=True)
-class Fix:
+class Fix(NamedTuple):
     """What to do about a finding: advice in words, a command to paste, or both."""
 
     advice: str = ""
@@ -36,8 +34,7 @@ def fleet_fix(advice: str, subcommand: str, after_hosts: str = "") -> Fix:
 NO_FIX = Fix()
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(NamedTuple):
     """One thing that is wrong with one host: its cause, the evidence and the fix."""
 
     cause: Cause
@@ -47,7 +44,7 @@ class Finding:
 
     def excused(self, optional: bool) -> "Finding":
         """An optional host may be asleep."""
-        return replace(self, severity="warn") if optional and self.cause in NO_ANSWER else self
+        return self._replace(severity="warn") if optional and self.cause in NO_ANSWER else self
 
 
 def warning(cause: Cause, detail: str, fix: Fix = NO_FIX) -> Finding:

@@ -1,7 +1,7 @@
 """`fleet add`: from an address to a checked profile. A host is written down only once its key logs in."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal
 
@@ -173,11 +173,11 @@ def _for_another_try(failure: Finding) -> Finding:
     """No command can name a host that is not in the inventory."""
     advice = failure.fix.advice.replace(" in the inventory", "")
     if not failure.fix.takes_hosts:
-        return replace(failure, fix=replace(failure.fix, advice=advice))
+        return failure._replace(fix=failure.fix._replace(advice=advice))
     advice, then, _ = advice.partition(", then")
     if not then:
         advice = "See what plain `ssh -v` says"
-    return replace(failure, fix=Fix(f"{advice}, then add it again."))
+    return failure._replace(fix=Fix(f"{advice}, then add it again."))
 
 
 def _with_action(result: EnrollResult, is_new: bool) -> AddResult:

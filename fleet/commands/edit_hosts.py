@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleet import files
@@ -118,7 +118,7 @@ def _say_how_to_finish(results: Sequence[ProfileResult], command: str) -> None:
     fix = Fix("Close its chats, and stop any gateway or Desktop app that serves it. Then run", command)
     for result in results:
         result.findings = [
-            replace(finding, fix=fix) if finding.cause is Cause.PROFILE_IN_USE else finding
+            finding._replace(fix=fix) if finding.cause is Cause.PROFILE_IN_USE else finding
             for finding in result.findings
         ]
 

@@ -6,7 +6,6 @@ import re
 import shutil
 import sqlite3
 import textwrap
-from dataclasses import replace
 from pathlib import Path
 
 from fleet.causes import Cause
@@ -82,7 +81,7 @@ def failure(folder: Path, stdout: str, stderr: str, fix: Fix = _DOCTOR) -> Findi
     said = " ".join(scrubbed(said, *secrets).split())
     detail = f"Hermes failed: {textwrap.shorten(said, 300, placeholder=' ...') or 'it gave no answer.'}"
     if status := re.search(r"(?:HTTP|Error code:?|status(?: code)?:?) ?([45]\d\d)\b", said):
-        return replace(refusal(int(status[1]), said, detail, fix), severity="fail")
+        return refusal(int(status[1]), said, detail, fix)._replace(severity="fail")
     for pattern, cause in (
         (r"isn't configured|No inference provider|no provider", Cause.NO_MODEL),
         (r"credentials|API key|not (logged|signed) in|hermes auth|re-?authenticate", Cause.SECRET_MISSING),

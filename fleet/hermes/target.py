@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from fleet.ssh.client import UserAndPort
 from fleet.ssh.route import Route
@@ -25,8 +24,7 @@ COMMAND_TIMEOUT = 180  # seconds, where the inventory sets none
 UNRESOLVABLE = ".fleet.invalid"
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(NamedTuple):
     """The machine and account that a profile tells Hermes to work on."""
 
     route: Route

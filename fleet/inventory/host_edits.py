@@ -1,7 +1,7 @@
 """Take hosts out of an inventory's text, or rename one, so that every other host means what it meant."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import astuple, fields
+from dataclasses import fields
 
 from fleet.errors import FleetError
 from fleet.inventory.load import read_toml
@@ -156,9 +156,7 @@ def _meaning(host: Host, new_names: Mapping[str, str | None]) -> object:
     """All that the inventory says about a host, apart from where it says it."""
     settings = {field.name: getattr(host.settings, field.name) for field in fields(host.settings)}
     settings |= {"place": None, "hermes": [tree for _, tree in host.settings.hermes]}
-    jumps = [
-        new_names.get(hop.name, hop.name) if isinstance(hop, Host) else astuple(hop) for hop in host.jumps
-    ]
+    jumps = [new_names.get(hop.name, hop.name) if isinstance(hop, Host) else hop for hop in host.jumps]
     return host.address, host.user, host.port, jumps, settings
 
 

@@ -2,9 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from fleet.inventory.address import parse_address
 from fleet.inventory.model import Host, Problem, Settings
@@ -16,8 +15,7 @@ Layer = tuple[KeyPath, Tree]
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
-@dataclass(frozen=True, slots=True)
-class Jump:
+class Jump(NamedTuple):
     """The jump that one layer gives a host."""
 
     place: KeyPath

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from fleet.errors import FleetError
 from fleet.trees import KeyPath, Tree
@@ -13,8 +13,7 @@ from fleet.trees import KeyPath, Tree
 HOST_LIMIT = 10_000
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     """One mistake in the inventory, with its place and its fix."""
 
     place: KeyPath
@@ -41,8 +40,7 @@ class InventoryError(FleetError):
         self.problems = problems
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(NamedTuple):
     """A `user@host:port` as typed. It is a jump that is no host of the inventory."""
 
     host: str

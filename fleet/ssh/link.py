@@ -3,15 +3,14 @@
 import os
 import pwd
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from fleet.ssh.resolver import Resolved
 from fleet.ssh.route import Route
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     """What ssh makes of a route: one login, and one master's socket."""
 
     route: Route

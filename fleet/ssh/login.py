@@ -6,8 +6,8 @@ import shlex
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from fleet import files
 from fleet.event import Event
@@ -40,8 +40,7 @@ class Purpose(Enum):
     TRY = auto()  # it is closed at once
 
 
-@dataclass(frozen=True, slots=True)
-class Login:
+class Login(NamedTuple):
     """How a login went, or that an open master made one needless."""
 
     failure: Finding | None = None
@@ -84,7 +83,7 @@ def log_in(
         if login.failure or purpose is Purpose.TRY:
             return login
         if failure := _verify_machine(client, link, draft, login, timeout, stop, as_jump):
-            return replace(login, failure=failure, seconds=None)
+            return login._replace(failure=failure, seconds=None)
         _take_over(draft, link.socket, login.held)
         return login
     finally:
@@ -125,15 +124,15 @@ def _start_master(
     if exit_code != 0 and stop.is_set():
         return Login(STOPPED)
     if purpose is not Purpose.TRY and (failure := key_not_recorded(link, log, known_hosts_size)):
-        return replace(login, failure=failure, key_is_new=False)
+        return login._replace(failure=failure, key_is_new=False)
     if exit_code is None and login.host_key:
-        return replace(login, failure=kept_waiting(link, timeout, log, _log_since(draft + _SAID, 0)))
+        return login._replace(failure=kept_waiting(link, timeout, log, _log_since(draft + _SAID, 0)))
     if exit_code is None:
         return Login(diagnose.timed_out(link, first_wait + more_time()))
     if exit_code:
         failure = with_certificate_advice(diagnose.diagnose(link, log), link, login.host_key)
-        return replace(login, failure=failure, takes_password=diagnose.takes_password(log))
-    return replace(login, seconds=seconds, held=hold)
+        return login._replace(failure=failure, takes_password=diagnose.takes_password(log))
+    return login._replace(seconds=seconds, held=hold)
 
 
 def _verify_machine(

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-from dataclasses import replace
 
 from fleet import files
 from fleet.causes import Cause
@@ -53,4 +52,4 @@ def with_certificate_advice(finding: Finding, link: Link, host_key: tuple[str, s
     if not (has_certificate and about_key and ".via-" in link.settings.hostkeyalias):
         return finding
     advice = "It shows a certificate. Give the host a name that the certificate lists, in the inventory"
-    return replace(finding, fix=Fix(advice, f'ssh.HostKeyAlias = "{link.settings.hostname}"'))
+    return finding._replace(fix=Fix(advice, f'ssh.HostKeyAlias = "{link.settings.hostname}"'))

@@ -5,7 +5,6 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from fleet.causes import NO_ANSWER, TURNED_DOWN, Cause
 from fleet.event import Event
@@ -155,7 +154,7 @@ class Masters:
 
     def _note(self, link: Link, login: Login) -> None:
         if login.failure is None:
-            self._logins[link.socket] = replace(login, held=False)
+            self._logins[link.socket] = login._replace(held=False)
         elif login.failure is not STOPPED:
             self._failures[link.socket] = time.monotonic(), login.failure
         if login.key_is_new and login.host_key and link.settings.userknownhostsfile != os.devnull:

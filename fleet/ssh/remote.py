@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fleet.causes import Cause
 from fleet.event import Event
@@ -25,8 +24,7 @@ Sink = Callable[[bytes], object]
 _KEPT = 65536  # bytes of a stream that goes to no sink
 
 
-@dataclass(frozen=True, slots=True)
-class Execution:
+class Execution(NamedTuple):
     """How a command went. It has an exit code or a failure, and never both."""
 
     login: Login
@@ -48,7 +46,7 @@ class Remote:
     def connect(self) -> Login:
         """Make sure of a master, without running anything."""
         login = self.masters.ensure(self.link, self.stop)
-        return replace(login, failure=self._excused(login.failure))
+        return login._replace(failure=self._excused(login.failure))
 
     def run(self, command: Command, stdout: Sink | None = None, stderr: Sink | None = None) -> Execution:
         if command.shell not in ("login", "bash or sh") or command.sudo:

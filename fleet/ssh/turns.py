@@ -6,7 +6,6 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import astuple
 
 from fleet import files
 from fleet.causes import Cause
@@ -33,7 +32,7 @@ class Turn:
         return None
 
     def share(self, failure: Finding) -> None:
-        note = json.dumps([time.time(), failure.cause, failure.detail, astuple(failure.fix)])
+        note = json.dumps([time.time(), failure.cause, failure.detail, failure.fix])
         with contextlib.suppress(OSError):
             os.ftruncate(self._descriptor, 0)
             os.pwrite(self._descriptor, note.encode(), 0)

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 
 from fleet import files
 from fleet.causes import Cause
@@ -115,7 +114,7 @@ def _drift(plan: Plan) -> list[Finding]:
         return [NOT_SYNCED]
     if plan.action == "conflict":
         return [
-            replace(found, cause=Cause.PROFILE_DRIFT)
+            found._replace(cause=Cause.PROFILE_DRIFT)
             for found in plan.result.findings
             if found.severity == "fail"
         ]

@@ -3,8 +3,9 @@
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from fleet.causes import Cause
 from fleet.commands.access import Access, skipped
@@ -20,8 +21,7 @@ from fleet.results import HostResult, Outcome
 from fleet.ssh.remote import Remote
 
 
-@dataclass(frozen=True, slots=True)
-class Location:
+class Location(NamedTuple):
     """A path on some hosts or, with no hosts, on this machine."""
 
     path: str
@@ -39,8 +39,7 @@ class CopyResult(HostResult):
     bytes: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class _Item:
+class _Item(NamedTuple):
     """A file or folder on this machine that is ready to go, and the name that it has in a folder."""
 
     path: Path
@@ -179,7 +178,7 @@ class _Copy:
         own_folder.mkdir()
         for item in items:
             move_into_place(item.path, self._spot(item, str(own_folder)))
-        return [replace(items[0], path=own_folder, name=host)]
+        return [items[0]._replace(path=own_folder, name=host)]
 
     def _spot(self, item: _Item, dest: str) -> Spot:
         return Spot(dest, item.name, self._into_folder, item.trusted)

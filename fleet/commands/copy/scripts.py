@@ -3,15 +3,14 @@
 import os
 import re
 import shlex
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 _WILDCARD = re.compile(r"(\*|\?|\[!?[\w.-]+\])")
 
 
-@dataclass(frozen=True, slots=True)
-class Spot:
+class Spot(NamedTuple):
     """Where one file or folder is to go."""
 
     dest: str  # as the user typed it

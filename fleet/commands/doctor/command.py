@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fleet.causes import Cause
 from fleet.commands.doctor.profile import Attempt, Profile, small_context
@@ -120,14 +120,13 @@ def _finding(item: Attempt, verdict: Verdict) -> Finding | None:
     if finding.cause not in (Cause.PROVIDER_AUTH, Cause.SECRET_MISSING):
         return finding
     if isinstance(item.if_refused, Finding):
-        return replace(item.if_refused, detail=finding.detail)
+        return item.if_refused._replace(detail=finding.detail)
     if finding.fix and isinstance(item.way, Trial):
         return finding  # the provider said what is wrong, and it is not the key
-    return replace(finding, fix=item.if_refused)
+    return finding._replace(fix=item.if_refused)
 
 
 def _about(endpoint: Endpoint, finding: Finding) -> Finding:
-    return replace(
-        finding,
+    return finding._replace(
         detail=f"{endpoint.role.capitalize()} {endpoint.model} at {endpoint.provider}: {finding.detail}",
     )

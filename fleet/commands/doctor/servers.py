@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from fleet import files
@@ -30,7 +29,7 @@ def server_findings(home: Home, folder: Path, config: Tree, env: Mapping[str, st
         command = str(server.get("command") or "")
         if unset := [variable for variable in references(server) if not may_supply(config, variable)]:
             finding = unset_variable(home, unset[0])
-            yield replace(finding, detail=f"{about} {finding.detail}")
+            yield finding._replace(detail=f"{about} {finding.detail}")
         elif server.get("auth") == "oauth" and not has_mcp_login(folder, str(name)):
             yield warning(
                 Cause.LOGIN_NEEDED,

@@ -1,7 +1,7 @@
 """One short chat through the installed Hermes, for a provider or a credential that only Hermes can use."""
 
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleet import files
@@ -65,7 +65,7 @@ def hold(chat: Chat, timeout: float, stop: Event) -> Finding | None:
     if exit_code != 0 or not stdout.strip():
         see_it = Fix("See all that Hermes says", f"hermes -p {chat.folder.name} chat")
         finding = oneshot.failure(chat.folder, stdout, stderr, see_it)
-        return replace(finding, severity="warn") if finding.cause is Cause.PROVIDER_RATE_LIMITED else finding
+        return finding._replace(severity="warn") if finding.cause is Cause.PROVIDER_RATE_LIMITED else finding
     if oneshot.called_a_tool(chat.folder, oneshot.session_id(stderr)) is False:
         detail = "The model answered through Hermes, but in words when told to call a tool."
         return warning(Cause.NO_TOOL_CALLS, detail, Fix("Choose a model that can call tools."))

@@ -150,8 +150,8 @@ class FirstContact:
         if way_in or login.takes_password:
             return Contact(link, login.host_key, new_lines, True, way_in)
         key = files.tilde(keys.key_for(link))
-        return replace(
-            login.failure, fix=Fix(f"It takes no password. Add {key}.pub to ~/.ssh/authorized_keys there.")
+        return login.failure._replace(
+            fix=Fix(f"It takes no password. Add {key}.pub to ~/.ssh/authorized_keys there.")
         )
 
     def _unless_held(self, link: Link, failure: Finding) -> Finding | None:
