@@ -12,12 +12,12 @@ PRIVATE = 0o600
 
 def read_bytes(path: str | Path) -> bytes | None:
     """The file's content, or None if there is no such file."""
+    content = b""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             # A small first read spares ordinary files a buffer the size of the limit.
-            content = file.read(65536)
-            if len(content) == 65536:
-                content += file.read(SIZE_LIMIT)
+            while len(content) <= SIZE_LIMIT and (chunk := file.read(16384 + len(content))):
+                content += chunk
     except (FileNotFoundError, NotADirectoryError):
         return None
     if len(content) > SIZE_LIMIT:

@@ -14,7 +14,8 @@ _HELLO, _VERSION = 0x00000001, 4
 _NEW_SESSION, _ALIVE_CHECK, TERMINATE, STOP_LISTENING = 0x10000002, 0x10000004, 0x10000005, 0x10000009
 EXIT_MESSAGE, _ALIVE, SESSION_OPENED = 0x80000004, 0x80000005, 0x80000006
 _NO_ESCAPE = 0xFFFFFFFF
-_LOCAL_WAIT = 2  # seconds for an answer that needs no network
+# Two seconds as a timeval, for an answer that needs no network.
+_LOCAL_WAIT = (2).to_bytes(8, sys.byteorder) + bytes(8)
 
 
 class Control:
@@ -22,7 +23,9 @@ class Control:
 
     def __init__(self) -> None:
         self._socket = _socket.socket(_socket.AF_UNIX)
-        self._socket.settimeout(_LOCAL_WAIT)
+        # With settimeout, Python would poll before every call, which doubles the system calls.
+        for option in (_socket.SO_RCVTIMEO, _socket.SO_SNDTIMEO):
+            self._socket.setsockopt(_socket.SOL_SOCKET, option, _LOCAL_WAIT)
 
     def connect(self, path: str) -> None:
         """Raises OSError if no master of this user's answers at the path."""
@@ -43,15 +46,19 @@ class Control:
         self._send(_numbers(kind, 1))
         return self.receive()
 
-    def ask_for_session(self, line: str, environment: list[str], streams: list[int]) -> None:
-        """`streams` are the descriptors for stdin, stdout and stderr. The master keeps copies of them."""
+    def ask_for_session(self, line: str, environment: list[str], streams: list[int]) -> bool:
+        """False if the master has gone. It keeps copies of `streams`: stdin, stdout and stderr."""
         # No terminal, X11 or subsystem; the agent if the master forwards it. Each flag takes 32 bits.
         flags = _numbers(0, 0, 1, 0, _NO_ESCAPE)
         strings = b"".join(_string(os.fsencode(text)) for text in ("", line, *environment))
-        self._send(_numbers(_NEW_SESSION, 1) + _string(b"") + flags + strings)
-        for descriptor in streams:
-            rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor.to_bytes(4, sys.byteorder))
-            self._socket.sendmsg([b"\0"], [rights])
+        try:
+            self._send(_numbers(_NEW_SESSION, 1) + _string(b"") + flags + strings)
+            for descriptor in streams:
+                rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor.to_bytes(4, sys.byteorder))
+                self._socket.sendmsg([b"\0"], [rights])
+        except OSError:
+            return False
+        return True
 
     def receive(self) -> tuple[int, int, int] | None:
         """A message's type and first two numbers, or None once the master has hung up."""

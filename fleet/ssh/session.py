@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import time
 
 from fleet.event import Event, wait_for
 from fleet.ssh import mux
+from fleet.ssh.channel import Channel
 from fleet.ssh.command import Command
 from fleet.ssh.framing import Frame, MarkedStream, end_group
 
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     ]
 
 _CHUNK = 1 << 18
-_FULL_PIPE = 1 << 16
-_WIDE_PIPE = 1 << 20  # for a flood of output, which then takes a quarter less time
 _WAIT_FOR_MARK = 1.0  # seconds, for a mark that may be on its way when fleet gives up
 
 
@@ -45,10 +43,8 @@ class Session:
         self._sinks = stdout, stderr
         self._stdout = MarkedStream(frame.stdout_mark if frame.is_marked else None)
         self._stderr = MarkedStream(frame.stderr_mark if frame.is_marked else None)
-        self._control = mux.Control()
-        self._descriptors: set[int] = set()  # all that are open
+        self._channel = Channel()
         self._outputs: dict[int, tuple[MarkedStream, Sink]] = {}  # until each ends
-        self._input = -1
         self._unsent = memoryview(frame.opening)
         self._rest_of_input: bytes | int | None = command.stdin
         self._hung_up = False
@@ -73,43 +69,35 @@ class Session:
     def run(self, socket: str, stop: Event, patience: float, environment: Sequence[str] = ()) -> Kind:
         """`patience` is the seconds that the host may take to open the session."""
         try:
-            return self._open(socket, stop, patience, environment) or self._follow(socket, stop, patience)
+            self._channel.request(socket, self._frame.line, environment)
+            return self._open(stop, patience) or self._follow(socket, stop, patience)
         finally:
-            self._close_all()
+            self._channel.close()
 
     def knock(self, socket: str, stop: Event, patience: float) -> bool:
         """Whether the host answers over this master, be it with a refusal. The command does not run."""
         try:
-            return self._open(socket, stop, patience, ()) in (None, "refused")
+            self._channel.request(socket, self._frame.line, ())
+            return self._open(stop, patience) in (None, "refused")
         finally:
-            self._close_all()
+            self._channel.close()
 
-    def _open(self, socket: str, stop: Event, patience: float, environment: Sequence[str]) -> Kind | None:
+    def _open(self, stop: Event, patience: float) -> Kind | None:
         """Why no session opened, if none did."""
-        try:
-            self._control.connect(socket)
-        except OSError:
+        channel = self._channel
+        if not channel.is_requested:
             return "absent"
-        far_input, self._input = self._pipe()
-        stdout, far_stdout = self._pipe()
-        stderr, far_stderr = self._pipe()
-        os.set_blocking(self._input, False)
-        self._outputs = {stdout: (self._stdout, self._sinks[0]), stderr: (self._stderr, self._sinks[1])}
-        try:
-            self._control.ask_for_session(
-                self._frame.line, [*environment], [far_input, far_stdout, far_stderr]
-            )
-        except OSError:
-            return "absent"
-        for descriptor in (far_input, far_stdout, far_stderr):
-            self._close(descriptor)
-        ready = wait_for([self._control.fileno(), stop.fileno()], [], patience)
+        self._outputs = {
+            channel.stdout: (self._stdout, self._sinks[0]),
+            channel.stderr: (self._stderr, self._sinks[1]),
+        }
+        ready = wait_for([channel.control.fileno(), stop.fileno()], [], patience)
         if stop.fileno() in ready or not ready:
             if not self._frame.is_marked:
                 return "stalled"
             return "withheld" if ready else "silent"
         # A master reports an open session before it sends the command.
-        reply = self._control.receive()
+        reply = self._channel.control.receive()
         if reply is None:
             return "absent"
         return None if reply[0] == mux.SESSION_OPENED else "refused"
@@ -131,28 +119,28 @@ class Session:
         while not done():
             source = self._source()
             reading = [*self._outputs]
-            reading += [] if self._hung_up else [self._control.fileno()]
+            reading += [] if self._hung_up else [self._channel.control.fileno()]
             reading += [] if source is None else [source]
             reading += [stop.fileno()] if stop else []
             left = None if end is None else end + self._typing - time.monotonic()
-            ready = wait_for(reading, [self._input] if self._unsent else [], left)
+            ready = wait_for(reading, [self._channel.stdin] if self._unsent else [], left)
             if (stop and stop.fileno() in ready) or (left is not None and left <= 0):
                 return False
-            if self._unsent and self._input in ready:
+            if self._unsent and self._channel.stdin in ready:
                 self._write_input()
             elif source is not None and source in ready:
                 self._unsent = memoryview(os.read(source, _CHUNK))
                 self._rest_of_input = source if self._unsent else None
             for descriptor in ready & self._outputs.keys():
                 self._read_output(descriptor)
-            if self._control.fileno() in ready:
+            if self._channel.control.fileno() in ready:
                 self._read_control()
         return True
 
     def _source(self) -> int | None:
         """The descriptor to read more input from, if it is time for that. It also ends a finished input."""
         rest = self._rest_of_input
-        if self._unsent or self._input < 0:
+        if self._unsent or self._channel.stdin < 0:
             return None
         if rest is None or (rest == b"" and not self._command.sudo):
             self._end_input()
@@ -167,25 +155,17 @@ class Session:
 
     def _write_input(self) -> None:
         try:
-            self._unsent = self._unsent[os.write(self._input, self._unsent) :]
-        except BlockingIOError:
-            pass
+            self._unsent = self._unsent[self._channel.write(self._unsent) :]
         except BrokenPipeError:  # the command reads no more
             self._end_input()
 
     def _end_input(self) -> None:
-        if self._input >= 0:
-            self._close(self._input)
-        self._input, self._unsent = -1, memoryview(b"")
+        self._channel.end_input()
+        self._unsent = memoryview(b"")
 
     def _read_output(self, descriptor: int) -> None:
         stream, sink = self._outputs[descriptor]
-        chunk = os.read(descriptor, _CHUNK)
-        if len(chunk) == _FULL_PIPE and hasattr(fcntl, "F_SETPIPE_SZ"):
-            try:  # noqa: SIM105
-                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _WIDE_PIPE)
-            except OSError:
-                pass
+        chunk = self._channel.read(descriptor)
         if not chunk:
             del self._outputs[descriptor]
         elif own := stream.own_part(chunk):
@@ -196,7 +176,7 @@ class Session:
     def _answer_sudo(self, password: Callable[[], str | None]) -> None:
         """The password goes out only when sudo asks, and once: a second prompt means that it was wrong."""
         prompts = self._stderr.noise.count(self._frame.password_prompt)
-        if prompts <= self.password_prompts or self._input < 0:
+        if prompts <= self.password_prompts or self._channel.stdin < 0:
             return
         self.password_prompts = prompts
         asked = time.monotonic()
@@ -208,7 +188,7 @@ class Session:
             self._unsent = memoryview(os.fsencode(answer) + b"\n")
 
     def _read_control(self) -> None:
-        message = self._control.receive()
+        message = self._channel.control.receive()
         if message is None:
             self._hung_up = True
         elif message[0] == mux.EXIT_MESSAGE:
@@ -226,20 +206,6 @@ class Session:
                 kind = ending.run(socket, never, patience)
             self.may_still_run = kind != "exited" or ending.exit_code != 0
             self.had_no_room_to_end = kind == "refused"
-
-    def _pipe(self) -> tuple[int, int]:
-        ends = os.pipe()
-        self._descriptors.update(ends)
-        return ends
-
-    def _close(self, descriptor: int) -> None:
-        self._descriptors.remove(descriptor)
-        os.close(descriptor)
-
-    def _close_all(self) -> None:
-        self._control.close()
-        for descriptor in list(self._descriptors):
-            self._close(descriptor)
 
 
 def sent_variables(patterns: list[str]) -> list[str]:

@@ -1,0 +1,82 @@
+"""This end of one session's three streams. The launcher loads this module, so its imports are few."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+
+from fleet.ssh import mux
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_SMALL_READ = 1 << 14  # a larger buffer costs three more system calls a read
+_LARGE_READ = 1 << 18
+_WIDE_PIPE = 1 << 20  # for a flood, which then takes a quarter less time
+
+
+class Channel:
+    """A session that a master has been asked for, and the pipes to it."""
+
+    def __init__(self) -> None:
+        self.control = mux.Control()
+        self.is_requested = False
+        self.stdin = self.stdout = self.stderr = -1
+        self._read_size = _SMALL_READ
+        self._widened: set[int] = set()
+
+    def request(self, socket: str, line: str, environment: Sequence[str]) -> None:
+        """The master's reply comes through `control`. Without a master, `is_requested` stays false."""
+        try:
+            self.control.connect(socket)
+        except OSError:
+            return
+        far = [-1, -1, -1]
+        try:
+            far[0], self.stdin = os.pipe()
+            self.stdout, far[1] = os.pipe()
+            self.stderr, far[2] = os.pipe()
+            os.set_blocking(self.stdin, False)
+            self.is_requested = self.control.ask_for_session(line, [*environment], far)
+        finally:
+            _close(*far)
+
+    def read(self, descriptor: int) -> bytes:
+        chunk = os.read(descriptor, self._read_size)
+        if len(chunk) == self._read_size:
+            self._read_size = _LARGE_READ
+            self._widen(descriptor)
+        return chunk
+
+    def write(self, content: memoryview) -> int:
+        """How much of it stdin had room for. Raises BrokenPipeError if the command reads no more."""
+        if len(content) >= _LARGE_READ:
+            self._widen(self.stdin)
+        try:
+            return os.write(self.stdin, content)
+        except BlockingIOError:
+            return 0
+
+    def end_input(self) -> None:
+        _close(self.stdin)
+        self.stdin = -1
+
+    def close(self) -> None:
+        self.control.close()
+        _close(self.stdin, self.stdout, self.stderr)
+        self.stdin = self.stdout = self.stderr = -1
+
+    def _widen(self, descriptor: int) -> None:
+        if descriptor not in self._widened and hasattr(fcntl, "F_SETPIPE_SZ"):
+            self._widened.add(descriptor)
+            try:  # noqa: SIM105
+                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _WIDE_PIPE)
+            except OSError:
+                pass
+
+
+def _close(*descriptors: int) -> None:
+    for descriptor in descriptors:
+        if descriptor >= 0:
+            os.close(descriptor)
