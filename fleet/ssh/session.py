@@ -210,14 +210,16 @@ class Session:
 
 def sent_variables(patterns: list[str]) -> list[str]:
     """What SendEnv makes ssh pass along."""
-    names = [name for name in os.environ if any(_matches(name, pattern) for pattern in patterns)]
+    names = {name: None for pattern in patterns for name in _variables_like(pattern)}
     return [f"{name}={os.environ[name]}" for name in names]
 
 
-def _matches(name: str, pattern: str) -> bool:
+def _variables_like(pattern: str) -> list[str]:
     prefix = pattern.removesuffix("*")
     if "*" in prefix or "?" in prefix:
         from fnmatch import fnmatchcase  # slow to load, and most configs send only LANG and LC_*
 
-        return fnmatchcase(name, pattern)
-    return name == pattern or (prefix != pattern and name.startswith(prefix))
+        return [name for name in os.environ if fnmatchcase(name, pattern)]
+    if prefix == pattern:
+        return [pattern] if pattern in os.environ else []
+    return [name for name in os.environ if name.startswith(prefix)]
