@@ -16,7 +16,10 @@ from tests.support.model import call
 from tests.support.tools import REAL_HOME, ROOT
 
 
-@pytest.mark.parametrize("words", [["list"], ["list", "a", "--json"], ["run", "a", "!a", "--", "true"]])
+@pytest.mark.parametrize(
+    "words",
+    [["list"], ["list", "a", "--json"], ["run", "a", "!a", "-P", "2", "--timeout", "9", "--", "true"]],
+)
 def test_everyday_commands_load_nothing_heavy(bench, tmp_path, words):
     inventory = tmp_path / "other.toml"
     inventory.write_text("[hosts.a]")
