@@ -24,8 +24,9 @@ INPUT_TAKEN = 125  # the frame's exit code if its line never arrives
 # These have no backslash, "!" or newline, so that fish, tcsh and nushell all pass them on.
 _GATE = 'until IFS= read -r fleet_script || {give_up}; [ -n "$fleet_script" ]; do :; done'
 _READ_SCRIPT = _GATE.format(give_up=f"exit {INPUT_TAKEN}")
-_START_BASH = f"""exec bash --norc -c '{_READ_SCRIPT}; eval "$fleet_script"'"""
-_START_SH = f"""exec sh -c '{_READ_SCRIPT}; eval "$fleet_script"'"""
+RUN_NEXT_LINE = f'{_READ_SCRIPT}; eval "$fleet_script"'
+_START_BASH = f"exec bash --norc -c '{RUN_NEXT_LINE}'"
+_START_SH = f"exec sh -c '{RUN_NEXT_LINE}'"
 _BASH_OR_SH = '"$(command -v bash || echo sh)"'
 
 # Older Dropbear gives a command no group of its own, so there its descendants are found one by one.
@@ -50,8 +51,7 @@ class Frame:
         self.stdout_mark = f"{self._random}-out ".encode()
         self.stderr_mark = f"{self._random}-err".encode()
         self.password_prompt = f"{self._random}-password".encode()
-        # Under eval, a syntax error comes after the marks. With the space, no text passes for an option.
-        run = f"eval {quote(' ' + command.text)}"
+        run = _evaluated(command.text)
         marked = f"{self._marks('$$')} || exit; {run}"
         if command.sudo:
             self.line, self.opening = _START_SH, _sh_line(self._as_root(run, command))
@@ -142,9 +142,19 @@ def end_group(group: int, command: Command) -> Command:
     return Command(f"group={group}\n{_END_GROUP}", shell="sh", sudo=command.sudo, deadline=12)
 
 
+def next_line(text: str) -> bytes:
+    """What makes a shell that runs RUN_NEXT_LINE run this text."""
+    return _sh_line(_evaluated(text))
+
+
 def quote(text: str) -> str:
     """As shlex.quote, which is slow to import."""
     return "'" + text.replace("'", "'\\''") + "'"
+
+
+def _evaluated(text: str) -> str:
+    """Under eval, a syntax error comes after the marks. With the space, no text passes for an option."""
+    return f"eval {quote(' ' + text)}"
 
 
 def _escaped(script: str) -> str:
@@ -159,4 +169,6 @@ def _bash_line(script: str, command: Command) -> bytes:
 
 
 def _sh_line(script: str) -> bytes:
+    if script.isascii() and script.isprintable():  # it spares the host a subshell
+        return f"unset fleet_script; {script}\n".encode()
     return f"""unset fleet_script; eval "$(printf '{_escaped(script)}')"\n""".encode()

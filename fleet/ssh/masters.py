@@ -17,6 +17,7 @@ from fleet.ssh.link import Link
 from fleet.ssh.login import DEFAULT_TIMEOUT, Login, Purpose, is_held, log_in
 from fleet.ssh.login_findings import new_key
 from fleet.ssh.session import Session
+from fleet.ssh.spares import Spares
 from fleet.ssh.turns import take_turn
 
 # Enough that a few dozen silent hosts wait out one timeout together, and few enough that
@@ -44,6 +45,7 @@ class Masters:
     ) -> None:
         self.client = client
         self.timeout = timeout  # for one login
+        self.spares = Spares()
         self._fresh = fresh  # log in to each host once, even if a master is open, unless that one is held
         self._purpose = purpose
         self._patience = patience or timeout / 2  # for an open master, before a new login replaces it

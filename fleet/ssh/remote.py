@@ -74,11 +74,8 @@ class Remote:
         has_logged_in = False
         while True:
             if login:
-                session, start = Session(command, *sinks, shell), time.monotonic()
-                variables = sent_variables(self.link.settings.sendenv)
-                kind = session.run(
-                    self.link.socket, self.stop, self.masters.patience(self.link, login), variables
-                )
+                start = time.monotonic()
+                session, kind = self._try(command, shell, sinks, self.masters.patience(self.link, login))
                 if has_logged_in or not _calls_for_a_login(kind, login, command):
                     break
             login = self.masters.renew(self.link, seen, self.stop)
@@ -92,6 +89,15 @@ class Remote:
                 sink(noise)  # the shell's own complaint, such as a syntax error
         exit_code = None if failure else session.exit_code
         return Execution(login, failure, exit_code, seconds, bytes(kept[0]), bytes(kept[1]))
+
+    def _try(
+        self, command: Command, shell: str | None, sinks: tuple[Sink, Sink], patience: float
+    ) -> tuple[Session, "Kind"]:
+        spare = self.masters.spares.take(self.link, command)
+        if spare and (kind := spare.run_command(command, sinks, self.stop, patience)):
+            return spare, kind
+        session, variables = Session(command, *sinks, shell), sent_variables(self.link.settings.sendenv)
+        return session, session.run(self.link.socket, self.stop, patience, variables)
 
     def conclude(self, command: Command, session: Session, kind: "Kind") -> Finding | None:
         """Why the session gives no exit code, if it does not. A command that was given up is ended."""

@@ -21,7 +21,6 @@ from fleet.ssh.masters import Masters
 from fleet.ssh.user_config import UserConfig
 from fleet.workspace import Workspace, route_to
 
-_CONNECTED_AHEAD = 100  # a larger hub connects to hosts as it needs them
 _RETRY_AFTER = 5  # seconds
 
 _TOOLS: dict[str, Callable[[Request], Proposal | str]] = {
@@ -58,7 +57,7 @@ class Hub:
         """While the user types."""
         request = self._request({}, stop)
         client, masters = request.access.workspace.client, request.access.masters
-        routes = [route_to(host) for host in request.members][:_CONNECTED_AHEAD]
+        routes = [route_to(host) for host in request.members][: tools.HOSTS_AHEAD]
         client.prefetch(routes)
         in_parallel(lambda route: masters.ensure(client.link(route), stop), routes, len(routes), stop)
 
@@ -88,6 +87,8 @@ class Hub:
         if approval not in ("reads", "approved"):
             access.log_refusal(proposal.what, proposal.hosts)
             return ""
+        if approval == "approved":
+            access.masters.spares.close()  # a change may concern what a shell reads when it starts
         try:
             return proposal.do(access)
         except FleetError as error:

@@ -18,7 +18,9 @@ from fleet.errors import FleetError
 from fleet.hermes.hubs import deny_rules, describe_hosts
 from fleet.hermes.target import COMMAND_TIMEOUT
 from fleet.reading.judge import simple_commands
+from fleet.workspace import route_to
 
+HOSTS_AHEAD = 100  # a larger hub gets ready for the others only as it needs them
 _LONGEST_TIMEOUT = 3600  # seconds
 _AGENTS_AT_ONCE, _AGENTS_TIMEOUT = 4, 300
 
@@ -48,6 +50,10 @@ def run(request: Request) -> Proposal:
             said = [
                 (result.name, excerpt(_ending(result), result.stdout, result.stderr)) for result in results
             ]
+        # While the model thinks. Its next command is often for the same hosts.
+        reached = [host for host, result in zip(hosts, results, strict=True) if result.exit_code is not None]
+        link = access.masters.client.link
+        access.masters.spares.prepare(link(route_to(host)) for host in reached[:HOSTS_AHEAD])
         return folded(said, "Narrow it with grep, head or tail, or name fewer hosts.")
 
     reasons = why_not_read_only(command, hosts, request.hub.settings.allow_commands)

@@ -1,0 +1,108 @@
+"""Shells that wait for the next command, on real sshd."""
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from fleet.ssh import spares
+from fleet.ssh.command import Command
+from fleet.ssh.framing import quote
+from tests.support.bench import entry, eventually
+from tests.support.hub import HubProcess
+from tests.support.network import Relay
+from tests.support.remotes import remotes
+
+
+def command(text, **options):
+    return Command(text, shell="bash or sh", **options)
+
+
+def waiting(box):
+    return box.sh("pgrep -f 'fleet_[s]cript' || true").split()
+
+
+def prepare(box, remote):
+    """Gives the process id of the shell that then waits."""
+    assert remote.run(command("true")).exit_code == 0
+    eventually(lambda: not waiting(box))
+    remote.masters.spares.prepare([remote.link])
+    return eventually(lambda: waiting(box))[0]
+
+
+@pytest.fixture
+def box(containers):
+    return containers.start("box", "faults")
+
+
+def test_a_waiting_shell_runs_a_command_as_a_new_one_does(bench, box):
+    users = ("hermes", "noisy", "grumpy", "zshy", "fishy", "tcshy", "nobash")
+    bench.declare("".join(entry(f"as-{user}", box.port, user) for user in users))
+    with remotes() as hosts:
+        for user in users:
+            shell = prepare(box, hosts[f"as-{user}"])
+            done = hosts[f"as-{user}"].run(command("echo $$ 'é!'\ncat; echo \"\\\\\" >&2; exit 3 # end"))
+            assert (done.stdout.decode(), done.stderr, done.exit_code) == (f"{shell} é!\n", b"\\\n", 3), user
+
+
+def test_any_text_reaches_a_waiting_shell_unchanged(bench, box):
+    bench.declare(entry("box", box.port))
+    with remotes() as hosts:
+
+        @settings(max_examples=8)
+        @given(st.text(st.characters(codec="utf-8", exclude_characters="\0")))
+        @example(" a\\ 'b' \"$c\" %s ")
+        def check(text):
+            prepare(box, hosts["box"])
+            assert hosts["box"].run(command(f"printf %s {quote(text)}")).stdout == text.encode()
+
+        check()
+
+
+def test_a_command_runs_once_whatever_became_of_the_waiting_shell(bench, box):
+    count = command("echo ran >> log; wc -l < log")
+    with Relay(box.port) as link:
+        bench.declare(entry("box", link.port))
+        with remotes(patience=2) as hosts:
+            box.sh(f"kill {prepare(box, hosts['box'])}")
+            assert (hosts["box"].run(count).stdout, link.accepted) == (b"1\n", 1)
+            prepare(box, hosts["box"])
+            bench.fleet("disconnect")
+            assert (hosts["box"].run(count).stdout, link.accepted) == (b"2\n", 2)
+            prepare(box, hosts["box"])
+            link.cut()
+            assert (hosts["box"].run(count).stdout, link.accepted) == (b"3\n", 3)
+
+
+def test_a_host_that_falls_silent_and_comes_back_never_runs_what_was_given_up(bench, box):
+    bench.declare(entry("box", box.port))
+    with remotes(timeout=2) as hosts:
+        prepare(box, hosts["box"])
+        with box.paused():
+            assert hosts["box"].run(command("touch ran")).failure
+        eventually(lambda: not waiting(box))
+        assert box.sh("find /home -name ran") == ""
+
+
+def test_a_late_command_is_ended_and_an_unused_shell_leaves(bench, box, monkeypatch):
+    bench.declare(entry("box", box.port))
+    with remotes() as hosts:
+        prepare(box, hosts["box"])
+        failure = hosts["box"].run(command("sleep 606; true", deadline=0.5)).failure
+        assert "fleet has ended it" in failure.detail and "sleep 606" not in box.sh("ps ax")
+        monkeypatch.setattr(spares, "LIFETIME", 3)
+        prepare(box, hosts["box"])
+        eventually(lambda: not waiting(box))
+
+
+def test_a_hub_keeps_a_shell_waiting_until_a_change_or_its_end(bench, box):
+    bench.declare(entry("box", box.port) + "[hubs.lab]")
+    bench.sync()
+    with HubProcess(bench.profile("lab")) as hub:
+        hub.call("run", hosts=["box"], command="true")
+        [shell] = eventually(lambda: waiting(box))
+        assert hub.call("run", hosts=["box"], command="echo $$") == f"== box\n{shell}"
+        eventually(lambda: waiting(box))
+        hub.call("write", hosts=["box"], path=".bashrc", content="export PLACE=cellar\n")
+        assert hub.call("run", hosts=["box"], command="echo $PLACE") == "== box\ncellar"
+        eventually(lambda: waiting(box))
+    eventually(lambda: not waiting(box))
