@@ -35,7 +35,7 @@ class Connection:
         self._masters = Masters(self._client, patience=PATIENCE)
 
     def leave_shortcut(self, path: str, key: bytes) -> None:
-        destination, link = self._destination, self._link
+        destination, link, states = self._destination, self._link, self._client.config.states
         questions = [
             ([*self._client.command, "-G", *hop.route.question()], hop.settings.checksum) for hop in link.hops
         ]
@@ -47,7 +47,8 @@ class Connection:
             link.settings.sendenv,
             destination.source,
             destination.home,
-            questions,
+            states or {},
+            questions if states is None else [],
         )
         with contextlib.suppress(OSError):
             files.replace(Path(path), shortcut.to_bytes(key), durable=False)

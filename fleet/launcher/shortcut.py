@@ -1,6 +1,6 @@
 """Remember which socket a call came to, so that the next call need not load the code that works it out.
 
-A shortcut holds only while the profile's route and ssh's own reading of every hop stay the same.
+A shortcut holds only while the profile's route and the ssh config stay the same.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import os
 import zlib
 
 from fleet.launcher.call import Call
-from fleet.ssh.checksum import cksum
+from fleet.ssh.checksum import cksum, state_of
 from fleet.ssh.mux import is_own_folder
 
 
@@ -26,6 +26,7 @@ class Shortcut:
         sent_variables: list[str],
         route_file: tuple[str, bytes],
         home: str,
+        states: dict[str, object],
         questions: list[tuple[list[str], int]],
     ) -> None:
         self.socket = socket
@@ -35,13 +36,17 @@ class Shortcut:
         self.sent_variables = sent_variables  # the patterns of SendEnv in the ssh config
         self.route_file = route_file  # its path and content
         self.home = home
-        self.questions = questions  # for each hop, an `ssh -G` command and the checksum of its answer
+        self.states = states  # of the ssh config's files and folders
+        # Where the files alone do not decide: for each hop, `ssh -G` and the checksum of its answer.
+        self.questions = questions
 
     def holds(self) -> bool:
         path, content = self.route_file
         with open(path, "rb") as file:
             if file.read() != content:
                 return False
+        if any(state_of(path) != state for path, state in self.states.items()):
+            return False
         return all(cksum(self._output_of(command)) == checksum for command, checksum in self.questions)
 
     def to_bytes(self, key: bytes) -> bytes:

@@ -9,6 +9,8 @@ import shlex
 from functools import cached_property
 from pathlib import Path
 
+from fleet.ssh.checksum import state_of
+
 _LINE = re.compile(
     r"^[ \t]*(host|match|include|canonicalizehostname)[ \t=]+(.*)", re.IGNORECASE | re.MULTILINE
 )
@@ -42,6 +44,8 @@ class UserConfig:
         self.host_lines: list[list[str]] = []
         self.conditional = False  # more than Host lines decides what applies
         self.volatile = False  # the same files can resolve differently next time
+        self._states: dict[str, object] = {}  # of each file and folder, from just before it was read
+        self._has_deep_globs = False
         self._two_passes = False
         self._content = hashlib.sha256()
         for path in paths:
@@ -56,6 +60,11 @@ class UserConfig:
     @property
     def fingerprint(self) -> str:
         return self._content.hexdigest()
+
+    @property
+    def states(self) -> dict[str, object] | None:
+        """Each path's `state_of`. While none changes, nor does any route. None if that is not certain."""
+        return None if self.volatile or self._has_deep_globs else self._states
 
     @cached_property
     def wrapper(self) -> str:
@@ -82,6 +91,7 @@ class UserConfig:
         return patterns, re.compile("|".join(globs) or "(?!)")
 
     def _scan(self, path: Path, base: Path, parents: tuple[Path, ...]) -> None:
+        self._states.setdefault(str(path), state_of(str(path)))
         try:
             content = path.read_bytes()
             status = path.stat()
@@ -106,8 +116,15 @@ class UserConfig:
                 case "include" if len(parents) < _INCLUDE_DEPTH and path not in parents:
                     if "%" in rest or "${" in rest:
                         self.conditional = self.volatile = True
-                    for included in _included_paths(words, base):
+                    for included in (found for word in words for found in self._included(word, base)):
                         self._scan(included, base, (*parents, path))
+
+    def _included(self, word: str, base: Path) -> list[Path]:
+        pattern = os.path.join(glob.escape(str(base)), os.path.expanduser(word))
+        place = os.path.dirname(pattern) if _is_glob(pattern) else pattern
+        self._has_deep_globs |= _is_glob(place)
+        self._states.setdefault(place, state_of(place))
+        return [Path(found) for found in sorted(glob.glob(pattern))]
 
 
 def quoted(word: str) -> str:
@@ -126,9 +143,8 @@ def _pattern_for(path: Path) -> str:
     return pattern.replace("%", "[$-&]")
 
 
-def _included_paths(words: list[str], base: Path) -> list[Path]:
-    patterns = (os.path.join(glob.escape(str(base)), os.path.expanduser(word)) for word in words)
-    return [Path(found) for pattern in patterns for found in sorted(glob.glob(pattern))]
+def _is_glob(path: str) -> bool:
+    return glob.escape(path) != path
 
 
 def _words(text: str) -> list[str]:

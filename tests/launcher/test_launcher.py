@@ -136,6 +136,31 @@ def test_an_edited_alias_never_reuses_the_old_connection(bench, edited):
     assert (bench.json("run", "--", "hostname").hosts["box"]["stdout"], second.logins) == ("second\n", 1)
 
 
+@pytest.mark.parametrize(
+    ("include", "file"),
+    [
+        ("Include {}/extra", "extra"),
+        ("Include {}/conf.d/*", "conf.d/box"),
+        ("Include {}/new.d/*.conf", "new.d/box.conf"),
+        ("Include {}/conf.*/box", "conf.d/box"),
+        ("Include {}/conf.d/*", "linked"),
+        ('Match exec "test -e {0}/moved"\n Include {0}/second', "moved"),
+    ],
+)
+def test_a_file_that_the_ssh_config_newly_takes_in_changes_the_route_at_once(bench, include, file):
+    first, second = bench.start("first"), bench.start("second")
+    bench.write("conf.d/other", "")
+    (bench.folder / "conf.d/link").symlink_to(bench.folder / "linked")
+    elsewhere = f"Host box\n Port {second.port}\n"
+    bench.write("second", elsewhere)
+    bench.configure_ssh(f"{include.format(bench.folder)}\nHost box\n HostName 127.0.0.1\n Port {first.port}")
+    bench.declare("[hosts.box]")
+    bench.sync()
+    assert [bench.launcher("box", "hostname").out for _ in range(2)] == ["first\n"] * 2
+    bench.write(file, elsewhere)
+    assert bench.launcher("box", "hostname").out == "second\n"
+
+
 def test_an_edited_inventory_never_reuses_the_old_connection(bench):
     bench.serve("old")
     assert bench.fleet("check").code == 0
