@@ -40,6 +40,8 @@ def register(ctx: Any, fleet: list[str]) -> None:
     if profile and (profile.is_hub or profile.read_only) and running.is_for_conversations():
         process_for(fleet, profile).start()  # while the user types
     _prepare_session()
+    if profile and not profile.is_hub and profile.folder == launch and running.is_for_conversations():
+        profile.connect_ahead()
 
 
 def _prepare_session(session_id: str = "", **event: Any) -> None:

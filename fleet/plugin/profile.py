@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import subprocess
+import threading
 from pathlib import Path
 
 from fleet.launcher.call import SHARED_PATH
@@ -35,6 +37,19 @@ class FleetProfile:
     @property
     def read_only(self) -> bool:
         return is_read_only(self.destination.read_only)
+
+    def connect_ahead(self) -> None:
+        """Log in while Hermes starts and the user types. Hermes's own first call reports any failure."""
+        destination = self.destination
+        # As Hermes spells it, so that its calls find this one's shortcut.
+        port = [] if destination.port == 22 else ["-p", str(destination.port)]
+        key = ["-i", destination.route.key] if destination.route.key else []
+        launcher = str(self.folder / LAUNCHER_FOLDER / "ssh")
+        command = [launcher, *port, *key, f"{destination.user}@{destination.host}", ":"]
+        with contextlib.suppress(OSError):
+            nowhere = subprocess.DEVNULL
+            call = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+            threading.Thread(target=call.wait, daemon=True).start()
 
     def put_launcher_on_path(self) -> bool:
         """A gateway that serves several profiles takes PATH from none of them.

@@ -12,6 +12,7 @@ import pytest
 from tests.support import servers
 from tests.support.bench import FLEET, entry, eventually
 from tests.support.model import call, turns
+from tests.support.terminal import Terminal
 
 WHERE = "RUN echo on-$(hostname)-now"
 
@@ -134,3 +135,13 @@ def test_this_machines_instruction_files_do_not_reach_a_hosts_agent(bench, herme
     bench.write("hermes/profiles/nas/SOUL.md", "Be brief.")
     hermes("nas", f"RUN ls {bench.home}/project/")
     assert "Be brief." in str(model.turns[-1]) and "for the laptop" not in str(model.turns[-1])
+
+
+def test_the_login_is_made_before_the_user_has_typed_anything(bench, hermes):
+    server = bench.serve("nas")
+    bench.edit("nas", "fleet-ssh/ssh", "set -- ", f'echo "$*" >> {bench.folder}/calls; set -- ')
+    assert hermes("nas", "list", mode=("plugins",)).code == 0 and not (bench.folder / "calls").exists()
+    with Terminal("-p", "nas", "chat", program=["hermes"]):
+        eventually(lambda: server.logins)
+    assert "on-nas-now" in hermes("nas", WHERE).out and server.logins == 1
+    assert len(list(bench.sockets.glob("shortcut-*"))) == 1
