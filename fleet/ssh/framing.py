@@ -15,6 +15,7 @@ NO_PROFILE = "FLEET_NO_PROFILE"  # exported where bash's profile files never han
 
 _POSIX_SHELLS = ("bash", "zsh", "sh", "dash", "ash", "ksh")
 _ARGUMENT_LIMIT = 120_000  # Linux takes 128 KB in one argument
+_LONG_SCRIPT = 1000  # characters. `read` takes one at a time, so past this it is quicker to start head
 _NOISE_KEPT = 65536
 
 # The frame skips empty lines, so a few go first for a start-up file that asks a question with `read`.
@@ -169,6 +170,10 @@ def _bash_line(script: str, command: Command) -> bytes:
 
 
 def _sh_line(script: str) -> bytes:
+    if len(script) > _LONG_SCRIPT:
+        # head may read past its lines, but no input follows before the marks. Cut short, it does not parse.
+        block = os.fsencode(f"{{ {_evaluated(script)}\n}}\n")
+        return b'unset fleet_script; eval "$(head -n %d)"\n%s' % (block.count(b"\n"), block)
     if script.isascii() and script.isprintable():  # it spares the host a subshell
         return f"unset fleet_script; {script}\n".encode()
     return f"""unset fleet_script; eval "$(printf '{_escaped(script)}')"\n""".encode()

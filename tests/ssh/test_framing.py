@@ -2,7 +2,11 @@
 
 import subprocess
 
+from hypothesis import given
+from hypothesis import strategies as st
+
 from fleet.ssh.command import Command
+from fleet.ssh.framing import Frame, quote
 from tests.support.bench import entry, eventually
 from tests.support.network import Relay
 from tests.support.remotes import remotes
@@ -54,3 +58,16 @@ def test_a_link_that_is_lost_after_a_check_replaced_its_master_is_still_a_lost_l
         assert bench.fleet("check").code == 0
         box.sh("pkill -o -u hermes sshd")
         assert b"connection was lost" in call.communicate()[1]
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0")), st.sampled_from([0, 1000]), st.data())
+def test_a_script_for_sh_runs_unchanged_and_not_at_all_if_it_is_cut_short(text, padding, data):
+    frame = Frame(Command(f"printf %s {quote(text)}{' ' * padding}; exit 7; : 'end'", shell="sh"))
+
+    def run(opening):
+        return subprocess.run(["sh", "-c", frame.line], input=opening, capture_output=True)
+
+    whole = run(frame.opening)
+    assert (whole.returncode, whole.stdout.partition(b"\n")[2]) == (7, text.encode())
+    missing = data.draw(st.integers(2, 40) | st.integers(2, len(frame.opening)))
+    assert run(frame.opening[:-missing]).stdout == b""

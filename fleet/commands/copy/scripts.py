@@ -42,7 +42,7 @@ def _placing(spot: Spot, receive: str) -> str:
 
 @cache
 def _functions() -> str:
-    """Without comments and indents, since the host's shell reads a script byte by byte."""
+    """Without comments and indents, which every host would be sent."""
     lines = map(str.strip, Path(__file__).with_name("place.sh").read_text().splitlines())
     return "\n".join(line for line in lines if line and not line.startswith("#"))
 
