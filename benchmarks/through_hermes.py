@@ -9,15 +9,18 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.peers import HEADER, ROUNDS, medians, rows
-from benchmarks.rig import FLEET, OTHER_TOOLS, ROOT, SLOW_PORT, Rig, Timing, address, table, verified
+from benchmarks.rig import FLEET, HERMES, ROOT, SLOW_PORT, Rig, Timing, address, table, verified
 from tests.support.model import Model, call, turns
 from tests.support.tools import OFFLINE_HERMES
 
 PORTAL = ROOT / ".venv-portal" / "bin" / "portal-mcp-server"
+# The rig has no network to keep Hermes from, and with a proxy it would make one more TLS context a request.
+NO_DOWNLOADS = {name: value for name, value in OFFLINE_HERMES.items() if "PROXY" not in name}
 
 
 class Turn(NamedTuple):
     timing: Timing
+    answer_seconds: float  # from the start to the model's last request, which has all results
     call_seconds: list[float]  # from each request of the model to the next
     tools: list[dict]
     results: list[str]
@@ -37,12 +40,15 @@ def make_profile(rig: Rig, name: str, config: dict) -> None:
 def turn(rig: Rig, model: Model, profile: str, calls: list[str], word: str, env: dict | None = None) -> Turn:
     moments: list[float] = []
     model.before_round = lambda number: moments.append(time.perf_counter())
-    command = (OTHER_TOOLS / "hermes", "-p", profile, "chat", "-Q", "-q", turns(*calls))
-    timing = rig.time(*command, env=OFFLINE_HERMES | (env or {}))
+    command = (HERMES, "-p", profile, "chat", "-Q", "-q", turns(*calls))
+    start = time.perf_counter()
+    timing = rig.time(*command, env=NO_DOWNLOADS | (env or {}))
     if len(model.results) != len(calls) or not all(word in result for result in model.results):
         sys.exit(f"{profile} did not give {word!r} each time:\n{model.results}\n{timing.output}"[:3000])
     gaps = [after - before for before, after in itertools.pairwise(moments)]
-    return Turn(timing, gaps, model.turns[-1]["tools"], model.results)
+    return Turn(
+        timing, moments[len(calls)] - start, gaps[: len(calls)], model.turns[-1]["tools"], model.results
+    )
 
 
 def one_host(rig: Rig, model: Model, link: str, port: int) -> list[list[str]]:
@@ -60,11 +66,12 @@ def one_host(rig: Rig, model: Model, link: str, port: int) -> list[list[str]]:
     by_hand = {"PATH": f"{wrapper.parent}:/usr/bin:/bin"}
     calls = [call("terminal", command=f"uptime; echo {number}") for number in range(10)]
     jobs = {
-        "fleet": lambda: turn(rig, model, "h0", calls, "load average").timing,
-        "a hand-made profile": lambda: turn(rig, model, "by-hand", calls, "load average", by_hand).timing,
+        "fleet": lambda: turn(rig, model, "h0", calls, "load average"),
+        "a hand-made profile": lambda: turn(rig, model, "by-hand", calls, "load average", by_hand),
     }
-    medians(jobs, 1)
-    return rows(f"A turn of ten tool calls, {link}", medians(jobs))
+    medians(jobs, 1, "answer_seconds")
+    # Not to its exit: there Hermes waits for a thread that wakes once a second.
+    return rows(f"A turn of ten tool calls, {link}", medians(jobs, 9, "answer_seconds"))
 
 
 def one_call(rig: Rig) -> list[list[str]]:
