@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import _socket
 import fcntl
 import os
+import sys
 
 from fleet.ssh import mux
 
@@ -19,7 +21,8 @@ _WIDE_PIPE = 1 << 20  # for a flood, which then takes a quarter less time
 class Channel:
     """A session that a master has been asked for, and the pipes to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_much_input: bool) -> None:
+        self._has_much_input = has_much_input
         self.control = mux.Control()
         self.is_requested = False
         self.stdin = self.stdout = self.stderr = -1
@@ -34,7 +37,9 @@ class Channel:
             return
         far = [-1, -1, -1]
         try:
-            far[0], self.stdin = os.pipe()
+            far[0], self.stdin = (
+                _socket_pair() if self._has_much_input and sys.platform == "linux" else os.pipe()
+            )
             self.stdout, far[1] = os.pipe()
             self.stderr, far[2] = os.pipe()
             os.set_blocking(self.stdin, False)
@@ -50,9 +55,7 @@ class Channel:
         return chunk
 
     def write(self, content: memoryview) -> int:
-        """How much of it stdin had room for. Raises BrokenPipeError if the command reads no more."""
-        if len(content) >= _LARGE_READ:
-            self._widen(self.stdin)
+        """How much of it stdin had room for. Raises ConnectionError if the command reads no more."""
         try:
             return os.write(self.stdin, content)
         except BlockingIOError:
@@ -74,6 +77,16 @@ class Channel:
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _WIDE_PIPE)
             except OSError:
                 pass
+
+
+def _socket_pair() -> tuple[int, int]:
+    """A full pipe would wake its writer for every small piece that ssh takes out.
+
+    Not for macOS, which can destroy a socket that is closed while on its way to another process.
+    """
+    far, near = _socket.socketpair()
+    near.setsockopt(_socket.SOL_SOCKET, _socket.SO_SNDBUF, _WIDE_PIPE)
+    return far.detach(), near.detach()
 
 
 def _close(*descriptors: int) -> None:

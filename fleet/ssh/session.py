@@ -43,7 +43,7 @@ class Session:
         self._sinks = stdout, stderr
         self._stdout = MarkedStream(frame.stdout_mark if frame.is_marked else None)
         self._stderr = MarkedStream(frame.stderr_mark if frame.is_marked else None)
-        self._channel = Channel()
+        self._channel = Channel(has_much_input=isinstance(command.stdin, int))
         self._outputs: dict[int, tuple[MarkedStream, Sink]] = {}  # until each ends
         self._unsent = memoryview(frame.opening)
         self._rest_of_input: bytes | int | None = command.stdin
@@ -156,7 +156,7 @@ class Session:
     def _write_input(self) -> None:
         try:
             self._unsent = self._unsent[self._channel.write(self._unsent) :]
-        except BrokenPipeError:  # the command reads no more
+        except ConnectionError:  # the command reads no more
             self._end_input()
 
     def _end_input(self) -> None:
