@@ -166,7 +166,10 @@ def _escaped(script: str) -> str:
 def _bash_line(script: str, command: Command) -> bytes:
     exports = "".join(f"export {quote(f'{name}={value}')}; " for name, value in command.variables.items())
     # At a lower SHLVL, each bash that the command starts would take itself for sshd's and read .bashrc.
-    return f"unset fleet_script; SHLVL=2; eval $'{_escaped(exports + script)}'\n".encode()
+    line = f"unset fleet_script; SHLVL=2; eval $'{_escaped(exports + script)}'\n"
+    # With -N, bash reads in blocks. Version 3.2 refuses it, and then reads the line a byte at a time.
+    read = f"IFS= read -r -N {len(line)} fleet_script 2>/dev/null || IFS= read -r fleet_script"
+    return f'{read} || exit {INPUT_TAKEN}; eval "$fleet_script"\n{line}'.encode()
 
 
 def _sh_line(script: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,9 +61,10 @@ def test_a_link_that_is_lost_after_a_check_replaced_its_master_is_still_a_lost_l
         assert b"connection was lost" in call.communicate()[1]
 
 
+@pytest.mark.parametrize("shell", ["sh", "bash"])
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0")), st.sampled_from([0, 1000]), st.data())
-def test_a_script_for_sh_runs_unchanged_and_not_at_all_if_it_is_cut_short(text, padding, data):
-    frame = Frame(Command(f"printf %s {quote(text)}{' ' * padding}; exit 7; : 'end'", shell="sh"))
+def test_a_script_runs_unchanged_and_not_at_all_if_it_is_cut_short(shell, text, padding, data):
+    frame = Frame(Command(f"printf %s {quote(text)}{' ' * padding}; exit 7; : 'end'", shell=shell))
 
     def run(opening):
         return subprocess.run(["sh", "-c", frame.line], input=opening, capture_output=True)
@@ -71,3 +73,11 @@ def test_a_script_for_sh_runs_unchanged_and_not_at_all_if_it_is_cut_short(text, 
     assert (whole.returncode, whole.stdout.partition(b"\n")[2]) == (7, text.encode())
     missing = data.draw(st.integers(2, 40) | st.integers(2, len(frame.opening)))
     assert run(frame.opening[:-missing]).stdout == b""
+
+
+def test_a_bash_whose_read_lacks_blocks_runs_the_script_too():
+    frame = Frame(Command("echo 'a b'", shell="bash"))
+    as_in_3_2 = frame.opening.replace(b"read -r -N", b"read -r -Z")
+    done = subprocess.run(["sh", "-c", frame.line], input=as_in_3_2, capture_output=True)
+    assert as_in_3_2 != frame.opening
+    assert (done.stdout.partition(b"\n")[2], done.stderr) == (b"a b\n", frame.stderr_mark + b"\n")
