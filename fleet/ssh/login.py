@@ -70,9 +70,12 @@ def log_in(
     stop: Event,
     purpose: Purpose,
     options: Sequence[str] = (),
-    as_jump: bool = False,
+    skip_name: bool = False,
 ) -> Login:
-    """The jump host's master must be open. `options` outrank all others."""
+    """The jump host's master must be open. `options` outrank all others.
+
+    With `skip_name`, the host is asked for its name only where nothing else shows which machine it is.
+    """
     if failure := diagnose.missing_key(link):
         return Login(failure)
     client.prepare()
@@ -82,7 +85,7 @@ def log_in(
         login = _start_master(client, link, draft, timeout, stop, purpose, options)
         if login.failure or purpose is Purpose.TRY:
             return login
-        if failure := _verify_machine(client, link, draft, login, timeout, stop, as_jump):
+        if failure := _verify_machine(client, link, draft, login, timeout, stop, skip_name):
             return login._replace(failure=failure, seconds=None)
         _take_over(draft, link.socket, login.held)
         return login
@@ -136,13 +139,13 @@ def _start_master(
 
 
 def _verify_machine(
-    client: Client, link: Link, draft: str, login: Login, timeout: float, stop: Event, as_jump: bool
+    client: Client, link: Link, draft: str, login: Login, timeout: float, stop: Event, skip_name: bool
 ) -> Finding | None:
     """Where the key does not show which machine this is, ask for its hostname before anything else runs."""
     if login.host_key is None:
         return None
     relatives = client.machines.look_up(link, login.host_key[1])
-    if not relatives.must_verify and (as_jump or not relatives.is_worth_asking):
+    if not relatives.must_verify and (skip_name or not relatives.is_worth_asking):
         return None
     output = bytearray()
     command = introduction.question(timeout if relatives.must_verify else _INTRODUCTION_WAIT)

@@ -42,6 +42,7 @@ class Masters:
         purpose: Purpose = Purpose.USE,
         patience: float | None = None,
         retry_after: float = 30,
+        skip_names: bool = False,
     ) -> None:
         self.client = client
         self.timeout = timeout  # for one login
@@ -50,6 +51,7 @@ class Masters:
         self._purpose = purpose
         self._patience = patience or timeout / 2  # for an open master, before a new login replaces it
         self._retry_after = retry_after  # for a login that failed. One that was turned down is not retried
+        self._skip_names = skip_names  # the caller asks each host for its name, and records it
         self._slots = threading.Semaphore(LOGINS_AT_ONCE)
         self._lock = threading.Lock()
         self._server_slots: dict[object, threading.Semaphore] = {}
@@ -71,14 +73,14 @@ class Masters:
             return self.timeout
         return min(1, self._patience) if link.route.optional else self._patience
 
-    def ensure(self, link: Link, stop: Event, as_jump: bool = False) -> Login:
+    def ensure(self, link: Link, stop: Event, skip_name: bool = False) -> Login:
         """A master over which the host answers, for a jump or for later use."""
         with self._lock:
             knocking = self._knocking[link.socket]
         with knocking:
             seen, login = mux.identity(link.socket), self.reusable(link)
             if not (login and self._answers(link, self.patience(link, login), stop)):
-                login = self.renew(link, seen, stop, as_jump)
+                login = self.renew(link, seen, stop, skip_name)
             if not login.failure:
                 self._answered[link.socket] = time.monotonic()
                 self.worked(link)
@@ -89,15 +91,15 @@ class Masters:
             return mux.master_pid(link.socket) is not None
         return _knock(link, patience, stop)
 
-    def renew(self, link: Link, seen: object, stop: Event, as_jump: bool = False) -> Login:
+    def renew(self, link: Link, seen: object, stop: Event, skip_name: bool = False) -> Login:
         """Replace the master that had the identity `seen`, unless another caller has done so since."""
-        login = self._replace(link, seen, stop, as_jump)
+        login = self._replace(link, seen, stop, skip_name)
         # A held master may be only slow, and the one way in.
         if login.failure and is_held(link) and _knock(link, self.timeout, stop):
             return Login(held=True)
         return login
 
-    def _replace(self, link: Link, seen: object, stop: Event, as_jump: bool) -> Login:
+    def _replace(self, link: Link, seen: object, stop: Event, skip_name: bool) -> Login:
         if failure := self._remembered(link) or self._reach_jump(link, stop):
             return Login(failure)
         self.client.sockets.make()
@@ -106,7 +108,7 @@ class Masters:
                 return login
             if failure := turn.failure_meanwhile():
                 return Login(failure)
-            login = self._log_in(link, stop, self._purpose, (), as_jump)
+            login = self._log_in(link, stop, self._purpose, (), skip_name or self._skip_names)
             if login.failure and login.failure is not STOPPED:
                 turn.share(login.failure)
         self._note(link, login)
@@ -128,12 +130,12 @@ class Masters:
         return [finding for finding in found if finding]
 
     def _reach_jump(self, link: Link, stop: Event) -> Finding | None:
-        if link.via and (failure := self.ensure(link.via, stop, as_jump=True).failure):
+        if link.via and (failure := self.ensure(link.via, stop, skip_name=True).failure):
             return jump_failure(link.via, failure)
         return None
 
     def _log_in(
-        self, link: Link, stop: Event, purpose: Purpose, options: Sequence[str], as_jump: bool = False
+        self, link: Link, stop: Event, purpose: Purpose, options: Sequence[str], skip_name: bool = False
     ) -> Login:
         with self._lock:
             server_slots = self._server_slots.setdefault(link.server, threading.Semaphore(_AT_ONE_SERVER))
@@ -142,7 +144,7 @@ class Masters:
                 return Login(STOPPED)
             if failure := self._remembered(link):  # another account may just have found the server dead
                 return Login(failure)
-            login = log_in(self.client, link, self.timeout, stop, purpose, options, as_jump)
+            login = log_in(self.client, link, self.timeout, stop, purpose, options, skip_name)
             if login.failure and login.failure.cause in NO_ANSWER and not login.host_key:
                 self._failures[link.server] = time.monotonic(), login.failure
             return login

@@ -57,7 +57,8 @@ def check(
         on_result(result)
 
     visits = [(route_to(host), CheckResult(host.name)) for host in hosts if not host.is_hub]
-    fan_out(Masters(workspace.client, timeout, fresh=not reuse), visits, job, on_result=finish)
+    masters = Masters(workspace.client, timeout, fresh=not reuse, skip_names=True)
+    fan_out(masters, visits, job, on_result=finish)
     # Only now, since a host's clone may have been seen for the first time after it.
     shared = workspace.client.machines.shared_keys(set(workspace.inventory.hosts))
     for _, result in visits:
