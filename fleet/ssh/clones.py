@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,11 +33,28 @@ class KnownMachines:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._lock = threading.Lock()
+        self._parsed = b""
+        self._machines: dict[str, Machine] = {}
+        self._by_key: dict[str, dict[str, Machine]] = {}
 
     def read(self) -> dict[str, Machine]:
-        text = (files.read_bytes(self._path) or b"").decode(errors="replace")
-        rows = (line.split() for line in text.splitlines())
-        return {row[0]: Machine(*row[1:]) for row in rows if len(row) == 4}
+        with self._lock:
+            self._catch_up()
+            return dict(self._machines)
+
+    def _catch_up(self) -> None:
+        """Every login looks here, so only the lines that were added since are parsed."""
+        content = files.read_bytes(self._path) or b""
+        if not (self._parsed.endswith(b"\n") and content.startswith(self._parsed)):
+            self._parsed, self._machines, self._by_key = b"", {}, {}
+        for line in content[len(self._parsed) :].decode(errors="replace").splitlines():
+            if len(row := line.split()) == 4:
+                name, machine = row[0], Machine(*row[1:])
+                if earlier := self._machines.get(name):
+                    del self._by_key[earlier.key][name]
+                self._machines[name] = self._by_key.setdefault(machine.key, {})[name] = machine
+        self._parsed = content
 
     def remember(self, name: str, machine: Machine) -> None:
         """Appended in one write, so that logins need not take turns. A failure must not stop the work."""
@@ -51,7 +69,9 @@ class KnownMachines:
             self.remember(new_names[old], machines[old])
 
     def look_up(self, link: Link, key: str) -> "Relatives":
-        alike = {name: machine for name, machine in self.read().items() if machine.key == key}
+        with self._lock:
+            self._catch_up()
+            alike = dict(self._by_key.get(key, {}))
         server = short_hash(link.machine, 8)
         return Relatives(self, link.route.name, Machine(key, _UNKNOWN, server), alike)
 
