@@ -1,8 +1,8 @@
 """fleet and its peers on the same work, taking turns in the same run."""
 
 import itertools
-import sys
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 from benchmarks.rig import FLEET, OTHER_TOOLS, SILENT_PORT, SLOW_PORT, Rig, Timing, address, table, verified
@@ -159,7 +159,7 @@ def start_up(rig: Rig) -> list[list[str]]:
     empty = "import typer\napp = typer.Typer()\n@app.command()\ndef nothing(): pass\napp()"
     jobs = {
         "fleet": lambda: verified(rig.time(FLEET, "list"), "bench", 5),
-        "an empty Typer command": lambda: rig.time(sys.executable, "-c", empty),
+        "an empty Typer command": lambda: rig.time(Path(FLEET).with_name("python"), "-c", empty),
     }
     return rows("`list`, 5 hosts", medians(jobs, 31))
 

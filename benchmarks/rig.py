@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 FLEET = str(ROOT / ".venv-fleet" / "bin" / "fleet")
-OTHER_TOOLS = ROOT / ".venv-hermes" / "bin"
+OTHER_TOOLS = ROOT / ".venv-peers" / "bin"
 HERMES = Path(os.environ.get("FLEET_TEST_HERMES") or OTHER_TOOLS.parent, "bin", "hermes")
 SLOW_PORT, SILENT_PORT = 2022, 2023
 HOSTNAME = socket.gethostname()
