@@ -1,7 +1,6 @@
 """What every command starts from: the inventory, Hermes's folder and the ssh client."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -14,13 +13,13 @@ from fleet.ssh.client import Client
 from fleet.ssh.route import Route
 
 
-@dataclass(frozen=True)
 class Workspace:
     """An inventory, with the Hermes root and the ssh client that it is used with."""
 
-    inventory: Inventory
-    home: Home
-    client: Client
+    def __init__(self, inventory: Inventory, home: Home, client: Client) -> None:
+        self.inventory = inventory
+        self.home = home
+        self.client = client
 
     @classmethod
     def open(cls, inventory: Path | None) -> "Workspace":

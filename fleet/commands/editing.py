@@ -1,7 +1,5 @@
 """Steps that the commands which edit the inventory share."""
 
-from dataclasses import replace
-
 from fleet.errors import FleetError
 from fleet.hermes.rules import HermesRules
 from fleet.inventory.edit import InventoryFile
@@ -38,7 +36,9 @@ def release_name(file: InventoryFile, workspace: Workspace, name: str) -> None:
 
 def workspace_of(file: InventoryFile, workspace: Workspace) -> Workspace:
     """As it will be once the file is saved."""
-    return replace(workspace, inventory=parse(file.text, file.path, HermesRules(workspace.home)))
+    return Workspace(
+        parse(file.text, file.path, HermesRules(workspace.home)), workspace.home, workspace.client
+    )
 
 
 def awaits_rename(workspace: Workspace, host: Host) -> bool:

@@ -1,6 +1,5 @@
 """Hubs: profiles whose agent works on many hosts."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from fleet.errors import FleetError
@@ -42,7 +41,7 @@ def within(inventory: Inventory, hub: Host) -> Inventory:
     """All that the hub may know of the inventory."""
     hosts = {host.name: host for host in hub.members}
     groups = {group: [name for name in names if name in hosts] for group, names in inventory.groups.items()}
-    return replace(inventory, hosts=hosts, groups=groups, hubs={})
+    return inventory._replace(hosts=hosts, groups=groups, hubs={})
 
 
 def _members(

@@ -142,7 +142,7 @@ def from_tables(raw_document: Tree, path: Path, rules: Rules) -> Inventory:
     problems.extend(_rename_problems(hosts))
     problems.extend(_unused_groups(members, groups))
 
-    inventory = Inventory(path, hosts, members, [])
+    inventory = Inventory(path, hosts, members, [], {})
     hub_tables = lower_keys(("hubs",), document.get("hubs", {}), problems)
     if len(hub_tables) > HUB_LIMIT:
         raise InventoryError(path, [Problem(("hubs",), f"the limit is {HUB_LIMIT} hubs", "Remove some.")])

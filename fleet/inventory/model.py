@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -93,15 +93,14 @@ class Host:
         return self.settings.place[0] == "hubs"
 
 
-@dataclass(frozen=True, slots=True)
-class Inventory:
+class Inventory(NamedTuple):
     """The hosts and hubs of one file, by name, and the members of each group."""
 
     path: Path
     hosts: dict[str, Host]
     groups: dict[str, list[str]]
     warnings: list[Problem]
-    hubs: dict[str, Host] = field(default_factory=dict)
+    hubs: dict[str, Host]
 
     @property
     def hosts_and_hubs(self) -> dict[str, Host]:

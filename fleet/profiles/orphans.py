@@ -3,7 +3,6 @@
 import itertools
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from fleet import files
@@ -64,7 +63,7 @@ def follow_moved_inventory(workspace: Workspace, ownership: Ownership, plans: li
         record = ownership.record_of(name)
         if record and record.inventory != workspace.identity and ownership.is_ours(record):
             snapshot = Snapshot(workspace.home.profile(name))
-            moved = replace(record, inventory=workspace.identity)
+            moved = record._replace(inventory=workspace.identity)
             edits = {RECORD: Edit(snapshot.content(RECORD), moved.to_bytes(), files.PRIVATE)}
             following.append(
                 Plan.of(name, "unchanged", change=Change(name, "update", snapshot.folder, edits=edits))

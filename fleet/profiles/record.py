@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fleet import __version__, files
 from fleet.errors import FleetError
@@ -25,14 +24,13 @@ def digest(value: Any) -> str:
     return hashlib.sha256(canonical(value).encode(errors="backslashreplace")).hexdigest()[:20]
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
     """Whose profile this is, and which of its values are fleet's."""
 
     name: str
     inventory: str
     made: bool  # by fleet, as against adopted
-    written: dict[str, Written] = field(default_factory=dict)  # by section
+    written: dict[str, Written]  # by section
     release: str = __version__  # of the fleet that wrote it
 
     @property
@@ -57,7 +55,7 @@ class Record:
     def accepting(self, others: dict[str, Written]) -> "Record":
         """A record under which these values also count as fleet's own."""
         both = {name: _union(self.written.get(name, {}), others.get(name, {})) for name in SECTIONS}
-        return replace(self, written=both)
+        return self._replace(written=both)
 
 
 def _union(first: Written, second: Written) -> Written:

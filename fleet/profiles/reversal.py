@@ -1,7 +1,6 @@
 """Turn a stored change around, and keep whatever was edited or remembered since."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from fleet import files
@@ -111,9 +110,8 @@ def _reverse_update(change: Change, shared: SharedFiles) -> Plan | None:
     if not reversal.edits and reversal.is_bookkeeping and not findings:
         return None
     if now.record and before.record:
-        reversal.interim_record = replace(
-            before.record.accepting(now.record.written), name=reversal.folder.name
-        ).to_bytes()
+        interim = before.record.accepting(now.record.written)
+        reversal.interim_record = interim._replace(name=reversal.folder.name).to_bytes()
         reversal.edits.setdefault(RECORD, Edit(now.content(RECORD), before.content(RECORD), files.PRIVATE))
     name = change.source.name if change.source else change.name
     return Plan.of(name, "restored", *findings, change=reversal)
