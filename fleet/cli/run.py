@@ -7,7 +7,6 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
@@ -95,7 +94,7 @@ def run(
     workspace, hosts = open_workspace(inventory, selectors)
     login_timeout = min(DEFAULT_TIMEOUT, max(timeout or DEFAULT_TIMEOUT, _SHORTEST_LOGIN_TIMEOUT))
     with tempfile.TemporaryDirectory(prefix="fleet-run-") as spool:
-        job = Run(text, Path(spool), timeout, None if no_stdin else _piped_input(), fail_fast)
+        job = Run(text, spool, timeout, None if no_stdin else _piped_input(), fail_fast)
         if read_only:
             _hold_to_reading(job, hosts)
         with terminal_access(workspace, as_root, password_stdin, parallel, login_timeout) as access:

@@ -2,8 +2,8 @@
 
 import codecs
 import hashlib
+import os
 from collections.abc import Iterator
-from pathlib import Path
 
 _IN_MEMORY = 8192
 
@@ -11,7 +11,7 @@ _IN_MEMORY = 8192
 class Capture:
     """One stream of one host. Past a few kilobytes it moves to a file, so floods cost no memory."""
 
-    def __init__(self, spool: Path) -> None:
+    def __init__(self, spool: str) -> None:
         self._spool = spool
         self.size = 0
         self._tail = b""
@@ -40,7 +40,7 @@ class Capture:
 
     def texts(self) -> Iterator[str]:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        if self.size > _IN_MEMORY and self._spool.exists():
+        if self.size > _IN_MEMORY and os.path.exists(self._spool):
             with open(self._spool, "rb") as file:
                 while chunk := file.read(1 << 20):
                     yield decoder.decode(chunk)

@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from fleet.causes import Cause
@@ -61,7 +60,7 @@ class Run:
     """One command, and how it is to go through the hosts."""
 
     text: str
-    spool: Path  # a folder for long output
+    spool: str  # a folder for long output
     deadline: float | None = None
     stdin: int | None = None  # a descriptor, all of which goes to every host
     fail_fast: bool = False
@@ -111,8 +110,8 @@ class Run:
         return outcome
 
     def _blank(self, name: str) -> RunResult:
-        stdout, stderr = (Capture(self.spool / f"{name}.{stream}") for stream in ("stdout", "stderr"))
-        return RunResult(name, stdout=stdout, stderr=stderr)
+        start = f"{self.spool}/{name}"
+        return RunResult(name, stdout=Capture(f"{start}.stdout"), stderr=Capture(f"{start}.stderr"))
 
     def _on_host(self, remote: Remote, command: Command, result: RunResult) -> None:
         output = _Output(result, self.on_output)

@@ -114,8 +114,8 @@ def master_pid(path: str) -> int | None:
 
 
 def _numbers(*values: int) -> bytes:
-    return b"".join(value.to_bytes(4) for value in values)
+    return b"".join([value.to_bytes(4) for value in values])
 
 
 def _string(content: bytes) -> bytes:
-    return _numbers(len(content)) + content
+    return len(content).to_bytes(4) + content

@@ -116,15 +116,15 @@ class Session:
     def _pump(self, done: Callable[[], bool], seconds: float | None, stop: Event | None = None) -> bool:
         """Move input and output until `done`. False if the time ran out first, or `stop` was set."""
         end = None if seconds is None else time.monotonic() + seconds - self._typing
+        control, stopping = self._channel.control.fileno(), [stop.fileno()] if stop else []
         while not done():
             source = self._source()
-            reading = [*self._outputs]
-            reading += [] if self._hung_up else [self._channel.control.fileno()]
-            reading += [] if source is None else [source]
-            reading += [stop.fileno()] if stop else []
+            reading = [*self._outputs, *stopping] if self._hung_up else [*self._outputs, *stopping, control]
+            if source is not None:
+                reading.append(source)
             left = None if end is None else end + self._typing - time.monotonic()
             ready = wait_for(reading, [self._channel.stdin] if self._unsent else [], left)
-            if (stop and stop.fileno() in ready) or (left is not None and left <= 0):
+            if not ready.isdisjoint(stopping) or (left is not None and left <= 0):
                 return False
             if self._unsent and self._channel.stdin in ready:
                 self._write_input()
@@ -133,7 +133,7 @@ class Session:
                 self._rest_of_input = source if self._unsent else None
             for descriptor in ready & self._outputs.keys():
                 self._read_output(descriptor)
-            if self._channel.control.fileno() in ready:
+            if control in ready:
                 self._read_control()
         return True
 

@@ -4,7 +4,6 @@ import fnmatch
 import math
 import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 from fleet.causes import Cause
 from fleet.commands.access import Access
@@ -46,7 +45,7 @@ def run(request: Request) -> Proposal:
 
     def do(access: Access) -> str:
         with tempfile.TemporaryDirectory(prefix="fleet-hub-") as spool:
-            results = Run(command, Path(spool), deadline, shell="bash or sh").on(access, hosts).hosts
+            results = Run(command, spool, deadline, shell="bash or sh").on(access, hosts).hosts
             said = [
                 (result.name, excerpt(_ending(result), result.stdout, result.stderr)) for result in results
             ]
