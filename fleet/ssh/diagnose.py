@@ -10,8 +10,13 @@ from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix
 from fleet.ssh.link import Link
 
-# Of ssh's debugging, only the host's key, the key that it accepts, and where a jump forwards to.
-_LOGGED = ("verify_host_key", "input_userauth_pk_ok", "mux_master_process_stdio_fwd")
+# Of ssh's debugging, only the greeting, the host's key, the key that it accepts, and a jump's forwards.
+_LOGGED = (
+    "kex_exchange_identification",
+    "verify_host_key",
+    "input_userauth_pk_ok",
+    "mux_master_process_stdio_fwd",
+)
 LOG_OPTIONS = ("-o", "LogLevel=INFO", "-o", "LogVerbose=" + ",".join(f"*:{name}():*" for name in _LOGGED))
 
 _NETWORK = (

@@ -160,7 +160,6 @@ def _login_command(
     client: Client, link: Link, draft: str, timeout: float, hold: bool, options: Sequence[str]
 ) -> list[str]:
     first = [*options, *diagnose.LOG_OPTIONS]
-    first[-1] += ",*:kex_exchange_identification():*"
     if link.settings.stricthostkeychecking == "false":  # "no" would accept a changed key
         first += ["-o", "StrictHostKeyChecking=accept-new"]
     if link.via:
