@@ -39,6 +39,7 @@ class Client:
         self.config = config or UserConfig.of_user()
         self.program = find_program("ssh")
         self.on_progress: OnProgress = no_progress
+        self._links: dict[Route, Link] = {}
 
     @cached_property
     def command(self) -> list[str]:
@@ -89,7 +90,9 @@ class Client:
     def prefetch(self, routes: Iterable[Route]) -> None:
         """Resolve many routes at once, which is quicker than one by one."""
         if self.program:
-            self._resolver.prefetch(hop.question() for route in routes for hop in route.hops)
+            self._resolver.prefetch(
+                hop.question() for route in routes if route not in self._links for hop in route.hops
+            )
 
     def settings(self, route: Route) -> Resolved:
         return self._resolver.get(route.question())
@@ -99,8 +102,13 @@ class Client:
         common = self.settings(ANY_HOST).identityfile
         return [key for key in settings.identityfile if key not in common]
 
-    def link(self, route: Route, via: Link | None = None, depth: int = 0) -> Link:
+    def link(self, route: Route) -> Link:
         """Resolve every hop, those from a ProxyJump in the user's config too."""
+        if route not in self._links:
+            self._links[route] = self._link(route, None, 0)
+        return self._links[route]
+
+    def _link(self, route: Route, via: Link | None, depth: int) -> Link:
         settings = self.settings(route)
         if route.via:
             via = self.link(route.via)
@@ -112,6 +120,6 @@ class Client:
             for hop in settings.proxyjump.split(","):
                 name = hop.removeprefix("ssh://")
                 options = (("proxyjump", "none"),) if via else ()
-                via = self.link(Route(name, f"ssh://{name}", options=options), via, depth + 1)
+                via = self._link(Route(name, f"ssh://{name}", options=options), via, depth + 1)
         checksum = ((via.checksum if via else 0) * 31 + settings.checksum) % 2**32
         return Link(route, settings, checksum, self.sockets.socket(route, checksum), via)
