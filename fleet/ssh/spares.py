@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Seconds. A waiting shell takes one of the host's sessions, and misses edits to its start-up files.
 LIFETIME = 60
-_PAUSE = 0.003  # seconds before each host. Nobody waits for this work, so it must not crowd out any other
+_PAUSE = 0.002  # seconds before each host. Nobody waits for this work, so it must not crowd out any other
 
 
 class Spare(Session):
