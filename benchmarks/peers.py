@@ -108,8 +108,7 @@ def connected_hosts(rig: Rig, count: int, rounds: int) -> list[list[str]]:
         jobs[name] = at_its_best(lambda n, run=command: verified(run(n), "load average", count), widths)
     jobs["fleet"] = lambda: verified(rig.time(FLEET, "run", "--json", "--", COMMAND), "load average", count)
     jobs["fleet"]()
-    ansible_job = jobs.pop("ansible -m raw")
-    times = medians(jobs, rounds) | medians({"ansible -m raw": ansible_job}, 3)
+    times = medians(jobs, rounds)
     cpu = medians({name: jobs[name] for name in ("fleet", "pssh")}, ROUNDS, "cpu_seconds")
     return rows(f"`run`, {count} connected hosts", times) + rows("The client's CPU for that", cpu)
 
