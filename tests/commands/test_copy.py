@@ -249,3 +249,15 @@ def test_owners_modes_and_odd_hosts_with_no_sftp(bench, containers):
         assert bench.files(bench.folder / "back" / user / "site") == site, user
         assert (bench.folder / "back" / user / "app").read_text() == "new"
     assert box.sh("find /home /etc -name '.fleet-*'") == ""
+
+
+def test_a_name_that_looks_like_a_pattern_is_copied_as_the_file_that_it_is(bench):
+    a, b = bench.serve("a", "b")
+    for name in ("report[1].txt", "log1.txt"):
+        (a.home / name).write_text(name)
+    for side, folder in (("", bench.folder), ("b:", b.home)):
+        assert bench.fleet("cp", "a:report[1].txt", f"{side}report").code == 0
+        assert (folder / "report").read_text() == "report[1].txt"
+        assert bench.fleet("cp", "a:log[1].txt", f"{side}logs").code == 0
+        assert bench.files(folder / "logs") == {"log1.txt": b"log1.txt"}
+        assert bench.fleet("cp", "a:none*", f"{side}none").code == 1 and not (folder / "none").exists()

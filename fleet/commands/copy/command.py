@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fleet.causes import Cause
 from fleet.commands.access import Access, skipped
 from fleet.commands.copy.meter import Meter
-from fleet.commands.copy.scripts import Spot, has_wildcard
+from fleet.commands.copy.scripts import Spot
 from fleet.commands.copy.transfer import CopyFailed, Transfer, failed, move_into_place, name_of
 from fleet.errors import FleetError
 from fleet.findings import warning
@@ -113,12 +113,7 @@ class _Copy:
                 self._remote.setdefault(host.name, []).append(source.path)
         names = [*self._remote, *(host.name for host in destination.hosts)]
         self.results = {name: CopyResult(name) for name in names}
-        self._into_folder = (
-            len(sources) > 1
-            or len(self._remote) > 1
-            or destination.path.endswith("/")
-            or any(source.hosts and has_wildcard(source.path) for source in sources)
-        )
+        self._into_folder = len(sources) > 1 or len(self._remote) > 1 or destination.path.endswith("/")
         _refuse_equal_names(list(map(name_of, self._local)))
 
     def to_hosts(self) -> None:
@@ -165,6 +160,8 @@ class _Copy:
     def _fetch(self, transfer: Transfer, host: str, stage: Path, umask: int) -> list[_Item]:
         """All of one host's sources, or none."""
         paths = [path for pattern in self._remote[host] for path in transfer.matches(pattern)]
+        # Only the host knows whether report[1].txt is a pattern or a file's name.
+        self._into_folder |= paths != self._remote[host]
         try:
             _refuse_equal_names([*map(name_of, paths), *map(name_of, self._local)])
         except FleetError as error:

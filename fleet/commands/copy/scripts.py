@@ -63,11 +63,8 @@ def has_wildcard(path: str) -> bool:
 
 
 def list_matches(pattern: str) -> str:
-    """Prints each path with a NUL after it. A file that has the pattern as its very name comes alone."""
-    return (
-        f'set -- {_word(pattern)}; [ -e "$1" ] || set -- {_word(pattern, wildcards=True)}\n'
-        """printf '%s\\000' "$@\""""
-    )
+    """Prints each path with a NUL after it, or nothing if the pattern is a file's very name."""
+    return f"[ -e {_word(pattern)} ] || printf '%s\\000' {_word(pattern, wildcards=True)}"
 
 
 def _word(path: str, wildcards: bool = False) -> str:

@@ -91,6 +91,8 @@ class Transfer:
         if not scripts.has_wildcard(pattern):
             return [pattern]
         listing = self._gather(scripts.list_matches(pattern), f"The list of what matches {pattern}")
+        if not listing:
+            return [pattern]
         paths = os.fsdecode(listing).split("\0")[:-1]
         paths = [path for path in paths if name_of(path) != "." or name_of(pattern) == "."]
         for name in map(name_of, paths):
