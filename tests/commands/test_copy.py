@@ -2,7 +2,9 @@
 
 import io
 import os
+import re
 import signal
+import socket
 import struct
 import tarfile
 
@@ -261,3 +263,22 @@ def test_a_name_that_looks_like_a_pattern_is_copied_as_the_file_that_it_is(bench
         assert bench.fleet("cp", "a:log[1].txt", f"{side}logs").code == 0
         assert bench.files(folder / "logs") == {"log1.txt": b"log1.txt"}
         assert bench.fleet("cp", "a:none*", f"{side}none").code == 1 and not (folder / "none").exists()
+
+
+def test_sockets_and_pipes_are_named_as_left_out_in_both_directions(bench, containers):
+    folder = bench.write("site/run/file", "text").parent
+    os.mkfifo(folder / "pipe")
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind("site/run/socket")
+    for path in (folder.parent, folder, folder / "file"):
+        path.chmod(0o755)
+    box = containers.start("box", "faults", mounts=[(folder.parent, "/srv/site")])
+    users = ("noisy", "busybox", "bsd")
+    bench.declare("".join(entry(user, box.port, user) for user in users))
+    bench.fleet("run", "--", "true")  # meets the host's key
+    for arguments in (("site", "*:"), ("*:/srv/site", "back")):
+        for user, host in bench.json("cp", *arguments).hosts.items():
+            [finding] = host["findings"]
+            assert (host["status"], finding["cause"]) == ("warn", "skipped"), (user, finding)
+            assert sorted(re.findall(r"run/\w+", finding["detail"])) == ["run/pipe", "run/socket"], user
+    assert bench.files(bench.folder / "back") == {f"{user}/site/run/file": b"text" for user in users}

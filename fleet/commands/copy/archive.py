@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import stat
 import tarfile
 import time
 from pathlib import Path, PurePosixPath
@@ -23,12 +24,15 @@ def pack(folder: Path, stream: IO[bytes]) -> list[str]:
     now = int(time.time())
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        name = PurePosixPath(member.name).relative_to("item")
         if member.isdev():
-            left_out.append(member.name.removeprefix("item/"))
+            left_out.append(str(name))
             return None
+        if member.isdir():  # tarfile passes over sockets without asking this filter
+            left_out.extend(str(name / path.name) for path in (folder / name).iterdir() if _is_socket(path))
         if member.islnk():  # each name may have to keep another owner or mode
             member.type, member.linkname = tarfile.REGTYPE, ""
-            member.size = (folder / member.name.removeprefix("item/")).stat().st_size
+            member.size = (folder / name).stat().st_size
         # One by one, since the Python of Debian 12 has no TarInfo.replace.
         member.mode = member.mode & NEW_MODE | (0o700 if member.isdir() else 0)
         member.mtime, member.uid, member.gid, member.uname, member.gname = now, 0, 0, "", ""
@@ -39,6 +43,10 @@ def pack(folder: Path, stream: IO[bytes]) -> list[str]:
         archive.add(folder.resolve(), "item", filter=plain)
         archive.addfile(tarfile.TarInfo("whole"), io.BytesIO())
     return left_out
+
+
+def _is_socket(path: Path) -> bool:
+    return stat.S_ISSOCK(path.lstat().st_mode)
 
 
 def unpack(stream: IO[bytes], folder: Path, umask: int) -> list[str]:

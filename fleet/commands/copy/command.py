@@ -207,7 +207,7 @@ def _on_each(
             )
         result.bytes += transfer.size
         if transfer.left_out:
-            detail = f"Devices and pipes are not copied: {', '.join(transfer.left_out[:5])}."
+            detail = f"Devices, pipes and sockets are not copied: {', '.join(transfer.left_out[:5])}."
             result.findings.append(warning(Cause.SKIPPED, detail))
 
     with Meter(access.on_progress, verb, len(results)) as meter:

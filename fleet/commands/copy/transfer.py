@@ -26,6 +26,7 @@ from fleet.ssh.command import Command, Sudo
 from fleet.ssh.remote import Remote, Sink
 
 _HEADER_LIMIT = 64
+_SKIPPED_SOCKET = re.compile(r"(?m)^\w*: (?:\./)?(.*): (?:socket ignored|.* cannot archive sockets)")
 
 
 class CopyFailed(Exception):
@@ -50,7 +51,7 @@ class Transfer:
 
     def __post_init__(self) -> None:
         self.size = 0  # bytes that went over the connection
-        self.left_out: list[str] = []  # devices and pipes
+        self.left_out: list[str] = []  # devices, pipes and sockets
 
     def send_bytes(self, content: bytes, path: str) -> str:
         """Gives the path that was written, as do the other ways to send."""
@@ -137,6 +138,7 @@ class Transfer:
             raise CopyFailed(execution.failure)
         if execution.exit_code:
             raise _explained(execution.stderr, may_use_sudo=self.sudo is None)
+        self.left_out += _SKIPPED_SOCKET.findall(execution.stderr.decode(errors="replace"))
         return _tidy(execution.stdout)
 
 
