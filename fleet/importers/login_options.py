@@ -1,14 +1,12 @@
 """The ssh options that decide where a login goes and whether it works, as `ssh -G` gives them."""
 
-import os
-import subprocess
 from collections.abc import Iterable
 
 from fleet.event import Event
 from fleet.parallel import in_parallel
 from fleet.progress import Stage
 from fleet.ssh.client import Client
-from fleet.ssh.resolver import Unresolvable
+from fleet.ssh.resolver import Unresolvable, ask_ssh, settings_in
 from fleet.ssh.route import Route
 
 Options = dict[str, list[str]]  # by their names in `man ssh_config`
@@ -68,14 +66,8 @@ class LoginOptions:
             in_parallel(ask, wanted, 8, stop)
 
     def _ask(self, route: Route) -> None:
-        command = [*self.client.command, "-G", *route.question()]
-        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        if result.returncode:
-            said = "; ".join(result.stderr.decode(errors="replace").strip().splitlines())
-            raise Unresolvable(f"ssh rejects its settings: {said}", "Mend the option that ssh names.")
         options: Options = {}
-        for line in os.fsdecode(result.stdout).splitlines():
-            name, _, value = line.partition(" ")
+        for name, value in settings_in(ask_ssh(self.client.command, route.question())):
             if name in _NAMES:
                 options.setdefault(_NAMES[name], []).append(value)
         self._known[route] = options

@@ -11,7 +11,7 @@ from fleet.inventory.address import parse_address
 from fleet.ssh.client import Client
 from fleet.ssh.keys import filled_in
 from fleet.ssh.link import Link
-from fleet.ssh.resolver import Unresolvable
+from fleet.ssh.resolver import Unresolvable, paths_in
 from fleet.ssh.route import ANY_HOST, Route
 from fleet.ssh.user_config import UserConfig, quoted
 from fleet.trees import Tree
@@ -138,8 +138,7 @@ class OtherConfig:
         if name in _PATHS:
             values = [_word(value) for value in values]
         elif name in _PATH_LISTS:
-            # `ssh -G` joins the paths with spaces, which a path may also hold.
-            values = [" ".join(map(_word, re.split(r" (?=[/~])", values[0])))]
+            values = [" ".join(map(_word, paths_in(values[0])))]
         elif name in ALGORITHMS and values[0].startswith(usual := f"{self._defaults[name][0]},"):
             values = ["+" + values[0].removeprefix(usual)]
         if len(values) == 1:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from fleet.ssh.resolver import Resolved
+from fleet.ssh.resolver import Resolved, paths_in
 from fleet.ssh.route import Route
 
 
@@ -51,8 +51,7 @@ class Link(NamedTuple):
     @property
     def known_hosts_files(self) -> list[Path]:
         """ssh records new keys in the first."""
-        # `ssh -G` joins the paths with spaces, which a path may also hold.
-        names = self.settings.userknownhostsfile.replace(" /", "\0/").replace(" ~", "\0~").split("\0")
+        names = paths_in(self.settings.userknownhostsfile)
         return [as_ssh_sees(name) for name in names if name not in ("", "none")]
 
     def expand(self, text: str) -> str:

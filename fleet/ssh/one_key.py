@@ -4,14 +4,15 @@ IdentityFile lines add up, and no option takes one away. So such a login gets a 
 says all that the user's says about the host, except for the other keys.
 """
 
+import contextlib
 import os
-import subprocess
 from pathlib import Path
 
 from fleet import files
 from fleet.ssh import keys
 from fleet.ssh.client import Client
 from fleet.ssh.link import Link
+from fleet.ssh.resolver import Unresolvable, ask_ssh, settings_in
 from fleet.ssh.user_config import quoted, quoted_path
 
 # `ssh -G` prints these in a form that it cannot read back, and none has a say in a login.
@@ -24,13 +25,15 @@ _PATHS = ("identityagent", "pkcs11provider", "securitykeyprovider", "revokedhost
 def options_for_one_key(client: Client, link: Link, config: Path) -> list[str]:
     """Options for a login with the route's key alone. They may need a new file, at `config`."""
     options = ["-o", "PreferredAuthentications=publickey", "-o", "IdentitiesOnly=yes"]
-    settings = _settings(client.command, link)
+    settings = settings_in(ask_ssh(client.command, link.route.question()))
     # Every line counts, even if fleet finds no such file: ssh may, and an agent signs for a certificate.
-    if sum(setting.startswith(("identityfile ", "certificatefile ")) for setting in settings) == 1:
+    if sum(name in ("identityfile", "certificatefile") for name, _ in settings) == 1:
         return options
     # A default must stay unsaid: with HostKeyAlgorithms stated, ssh no longer prefers the key on record.
-    defaults = set(_settings([client.command[0], "-F", os.devnull], link))
-    lines = [_line(setting, link) for setting in settings if setting not in defaults]
+    defaults = set()
+    with contextlib.suppress(Unresolvable):  # an option may rest on an IgnoreUnknown in the user's config
+        defaults = set(settings_in(ask_ssh([client.command[0], "-F", os.devnull], link.route.question())))
+    lines = [_line(*setting, link) for setting in settings if setting not in defaults]
     address = link.route.address
     text = "\n".join(
         [
@@ -46,14 +49,7 @@ def options_for_one_key(client: Client, link: Link, config: Path) -> list[str]:
     return [*options, "-F", str(config)]  # ssh takes the last -F
 
 
-def _settings(ssh: list[str], link: Link) -> list[str]:
-    command = [*ssh, "-G", *link.route.question()]
-    printed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False).stdout
-    return os.fsdecode(printed).splitlines()
-
-
-def _line(setting: str, link: Link) -> str | None:
-    name, _, value = setting.partition(" ")
+def _line(name: str, value: str, link: Link) -> str | None:
     if name in _LEFT_OUT or name in _SETTLED or name == "forwardagent":
         return None
     if name == "certificatefile":
@@ -64,4 +60,4 @@ def _line(setting: str, link: Link) -> str | None:
         return f"{name} {quoted_path(value)}"
     if name in _PATHS or name == "user":
         return f"{name} {quoted(value)}"
-    return setting
+    return f"{name} {value}"

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -40,6 +41,30 @@ class Unresolvable(FleetError):
     """ssh is missing, or rejects the options or the user's config."""
 
 
+def ask_ssh(command: Sequence[str], question: Sequence[str]) -> bytes:
+    """What `ssh -G` prints."""
+    result = subprocess.run(
+        [*command, "-G", *question], stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    if result.returncode:
+        said = "; ".join(result.stderr.decode(errors="replace").strip().splitlines())
+        fix = "Mend the option that ssh names, in the inventory's ssh table or in your ssh config."
+        if "sessiontype" in said:
+            fix = "fleet needs OpenSSH 8.7 or later; `ssh -V` shows yours."
+        raise Unresolvable(f"ssh rejects its settings: {said}", fix)
+    return result.stdout
+
+
+def settings_in(answer: bytes) -> list[tuple[str, str]]:
+    """Each name and value that `ssh -G` printed. A name may come more than once."""
+    return [line.partition(" ")[::2] for line in os.fsdecode(answer).splitlines()]
+
+
+def paths_in(value: str) -> list[str]:
+    """`ssh -G` joins a setting's paths with spaces, which a path may also hold."""
+    return re.split(r" (?=[/~])", value)
+
+
 class Resolver:
     """Asks `ssh -G`, and keeps the answers in a file for as long as the config stays the same."""
 
@@ -60,7 +85,7 @@ class Resolver:
             (command, program.st_mtime_ns, program.st_size, config.fingerprint, Path.home(), Resolved._fields)
         )
         self._known: dict[str, Resolved] = {}
-        self._rejected: dict[str, str] = {}
+        self._rejected: dict[str, Unresolvable] = {}
         self._read_cache()
 
     def _read_cache(self) -> None:
@@ -83,11 +108,8 @@ class Resolver:
         key = "\0".join(arguments)
         if key not in self._known:
             self.prefetch([arguments])
-        if key in self._rejected:
-            fix = "Mend the option that ssh names, in the inventory's ssh table or in your ssh config."
-            if "sessiontype" in self._rejected[key]:
-                fix = "fleet needs OpenSSH 8.7 or later; `ssh -V` shows yours."
-            raise Unresolvable(f"ssh rejects its settings: {self._rejected[key]}", fix)
+        if error := self._rejected.get(key):
+            raise Unresolvable(error.message, error.fix)
         return self._known[key]
 
     def prefetch(self, many: Iterable[Sequence[str]]) -> None:
@@ -107,19 +129,15 @@ class Resolver:
         self._write_cache()
 
     def _ask(self, key: str) -> None:
-        result = subprocess.run(
-            [*self._command, "-G", *key.split("\0")],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
-        if result.returncode:
-            self._rejected[key] = "; ".join(result.stderr.decode(errors="replace").strip().splitlines())
+        try:
+            answer = ask_ssh(self._command, key.split("\0"))
+        except Unresolvable as error:
+            self._rejected[key] = error
             return
-        pairs = [line.partition(" ")[::2] for line in os.fsdecode(result.stdout).splitlines()]
+        pairs = settings_in(answer)
         single = dict(pairs)
         self._known[key] = Resolved(
-            cksum(result.stdout),
+            cksum(answer),
             single["hostname"],
             single["user"],
             int(single["port"]),
