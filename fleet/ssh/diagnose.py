@@ -8,6 +8,7 @@ from pathlib import Path
 from fleet import files
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix
+from fleet.ssh import keys
 from fleet.ssh.link import Link
 
 # Of ssh's debugging, only the greeting, the host's key, the key that it accepts, and a jump's forwards.
@@ -93,9 +94,9 @@ def known_name(link: Link) -> str:
 
 
 def missing_key(link: Link) -> Finding | None:
-    """Caught before the login, since ssh would fall back to other keys. A .pub alone serves an agent."""
+    """Caught before the login, since ssh would fall back to other keys."""
     key = link.route.key
-    if key is None or os.path.exists(key) or os.path.exists(key + ".pub"):
+    if key is None or keys.is_present(Path(key)):
         return None
     fix = fleet_fix("Correct key in the inventory, or make and install that key", "enroll")
     if key.endswith(".pub"):

@@ -5,7 +5,6 @@ import os
 import pwd
 import re
 import shlex
-import socket
 import subprocess
 from pathlib import Path
 
@@ -42,7 +41,7 @@ def path_in_config(link: Link, name: str) -> Path:
 
 def filled_in(link: Link, name: str) -> str:
     """A key's name without its % tokens and ${VARIABLES}, which `ssh -G` leaves. Unknown ones stay."""
-    machine = socket.gethostname()
+    machine = os.uname().nodename
     tokens = {
         "%i": str(os.getuid()),
         "%k": link.settings.hostkeyalias or link.route.address,
