@@ -55,9 +55,9 @@ class Frame:
         run = _evaluated(command.text)
         marked = f"{self._marks('$$')} || exit; {run}"
         if command.sudo:
-            self.line, self.opening = _START_SH, _sh_line(self._as_root(run, command))
+            self.line, self.opening = _START_SH, _sh_script(self._as_root(run, command))
         elif command.shell == "sh":
-            self.line, self.opening = _START_SH, _sh_line(marked)
+            self.line, self.opening = _START_SH, _sh_script(marked)
         elif command.shell == "bash":
             self.line, self.opening = _START_BASH, _bash_line(marked, command)
         elif command.shell == "bash -l":
@@ -66,7 +66,7 @@ class Frame:
             self.line, self.opening = command.text, b""
         elif command.shell == "bash or sh" and login_shell != "bash":
             inside = f"exec {_BASH_OR_SH} -c {quote(marked)}"
-            self.line, self.opening = _START_SH, _sh_line(inside)
+            self.line, self.opening = _START_SH, _sh_script(inside)
         elif login_shell in _POSIX_SHELLS and len(os.fsencode(run)) < _ARGUMENT_LIMIT:
             self.line, self.opening = f"{_READ_SCRIPT}; {marked}", b"go\n"
         else:
@@ -144,7 +144,7 @@ def end_group(group: int, command: Command) -> Command:
 
 
 def next_line(text: str) -> bytes:
-    """What makes a shell that runs RUN_NEXT_LINE run this text."""
+    """What makes a shell that runs RUN_NEXT_LINE run this text. It rests on no other program."""
     return _sh_line(_evaluated(text))
 
 
@@ -172,11 +172,15 @@ def _bash_line(script: str, command: Command) -> bytes:
     return f'{read} || exit {INPUT_TAKEN}; eval "$fleet_script"\n{line}'.encode()
 
 
+def _sh_script(script: str) -> bytes:
+    if len(script) <= _LONG_SCRIPT:
+        return _sh_line(script)
+    # head may read past its lines, but no input follows before the marks. Cut short, it does not parse.
+    block = os.fsencode(f"{{ {_evaluated(script)}\n}}\n")
+    return b'unset fleet_script; eval "$(head -n %d)"\n%s' % (block.count(b"\n"), block)
+
+
 def _sh_line(script: str) -> bytes:
-    if len(script) > _LONG_SCRIPT:
-        # head may read past its lines, but no input follows before the marks. Cut short, it does not parse.
-        block = os.fsencode(f"{{ {_evaluated(script)}\n}}\n")
-        return b'unset fleet_script; eval "$(head -n %d)"\n%s' % (block.count(b"\n"), block)
     if script.isascii() and script.isprintable():  # it spares the host a subshell
         return f"unset fleet_script; {script}\n".encode()
     return f"""unset fleet_script; eval "$(printf '{_escaped(script)}')"\n""".encode()

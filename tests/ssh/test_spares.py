@@ -44,6 +44,14 @@ def test_a_waiting_shell_runs_a_command_as_a_new_one_does(bench, box):
             assert (done.stdout.decode(), done.stderr, done.exit_code) == (f"{shell} é!\n", b"\\\n", 3), user
 
 
+def test_a_long_command_runs_in_a_waiting_shell_that_finds_no_program(bench, box):
+    box.sh("sed -i '1i PATH=/nowhere:/opt/sh' ~hermes/.bashrc; mkdir /opt/sh; ln -s /bin/sh /opt/sh")
+    bench.declare(entry("box", box.port))
+    with remotes() as hosts:
+        shell = prepare(box, hosts["box"])
+        assert hosts["box"].run(command(f"echo $$\n: {'x' * 5000}")).stdout.decode() == f"{shell}\n"
+
+
 def test_any_text_reaches_a_waiting_shell_unchanged(bench, box):
     bench.declare(entry("box", box.port))
     with remotes() as hosts:
