@@ -46,6 +46,8 @@ class Channel:
             self.is_requested = self.control.ask_for_session(line, [*environment], far)
         finally:
             _close(*far)
+            if not self.is_requested:
+                self.close()
 
     def read(self, descriptor: int) -> bytes:
         chunk = os.read(descriptor, self._read_size)

@@ -34,16 +34,17 @@ class Spare(Session):
     def run_command(
         self, command: Command, sinks: tuple["Sink", "Sink"], stop: Event, patience: float
     ) -> "Kind | None":
-        """None if the shell has gone, and nothing ran."""
+        """None if the shell has gone or does not answer, and nothing ran."""
         self._sinks, self._rest_of_input = sinks, next_line(command.text)
         try:
             if kind := self._open(stop, patience):
                 return None if kind in ("absent", "refused") else kind
             # The link may have died during the wait, so the shell must answer before it gets the command.
-            if not self._pump(lambda: self.has_started or self._hung_up, patience, stop):
-                return "withheld" if stop.is_set() else "silent"
-            if self._hung_up:
-                return None
+            self._pump(lambda: self.has_started or self._hung_up, patience, stop)
+            if stop.is_set():
+                return "withheld"
+            if self._hung_up or not self.has_started:
+                return None  # a new session can tell a slow shell from a dead link
             self._command = command
             return self._follow(self._socket, stop, patience)
         finally:

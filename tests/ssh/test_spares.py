@@ -70,7 +70,7 @@ def test_a_command_runs_once_whatever_became_of_the_waiting_shell(bench, box):
     count = command("echo ran >> log; wc -l < log")
     with Relay(box.port) as link:
         bench.declare(entry("box", link.port))
-        with remotes(patience=2) as hosts:
+        with remotes(patience=3) as hosts:
             box.sh(f"kill {prepare(box, hosts['box'])}")
             assert (hosts["box"].run(count).stdout, link.accepted) == (b"1\n", 1)
             prepare(box, hosts["box"])
@@ -81,9 +81,21 @@ def test_a_command_runs_once_whatever_became_of_the_waiting_shell(bench, box):
             assert (hosts["box"].run(count).stdout, link.accepted) == (b"3\n", 3)
 
 
+def test_a_shell_that_is_still_starting_costs_no_login(bench, box):
+    with Relay(box.port) as link:
+        bench.declare(entry("box", link.port))
+        with remotes(patience=3) as hosts:
+            prepare(box, hosts["box"])
+            box.sh("sed -i '1i [ -e slept ] || { touch slept; sleep 30; }' ~hermes/.bashrc")
+            hosts["box"].masters.spares.prepare([hosts["box"].link])
+            eventually(lambda: "sleep 30" in box.sh("ps ax"))
+            assert (hosts["box"].run(command("echo ran")).stdout, link.accepted) == (b"ran\n", 1)
+
+
 def test_a_host_that_falls_silent_and_comes_back_never_runs_what_was_given_up(bench, box):
     bench.declare(entry("box", box.port))
-    with remotes(timeout=2) as hosts:
+    bench.fleet("run", "--", "true")
+    with remotes(timeout=3) as hosts:
         prepare(box, hosts["box"])
         with box.paused():
             assert hosts["box"].run(command("touch ran")).failure
@@ -97,8 +109,10 @@ def test_a_late_command_is_ended_and_an_unused_shell_leaves(bench, box, monkeypa
         prepare(box, hosts["box"])
         failure = hosts["box"].run(command("sleep 606; true", deadline=0.5)).failure
         assert "fleet has ended it" in failure.detail and "sleep 606" not in box.sh("ps ax")
-        monkeypatch.setattr(spares, "LIFETIME", 3)
-        prepare(box, hosts["box"])
+        box.sh("sed -i '1i touch started' ~hermes/.bashrc")
+        monkeypatch.setattr(spares, "LIFETIME", 2)
+        hosts["box"].masters.spares.prepare([hosts["box"].link])
+        eventually(lambda: box.sh("find /home -name started"))
         eventually(lambda: not waiting(box))
 
 
