@@ -13,11 +13,13 @@ _WORD = r"""(?:"[^"]*"?|'[^']*'?|[^\s"';&|])+"""
 _LATER = r"\b[^;&|]*?"  # in the same simple command
 
 # In each, group 1 stays and the rest is masked.
-_PLACES = (
+_NAMED = (
     rf"""(?i)(\b[\w-]{{0,40}}{_SECRET}(?:_\w{{1,40}})?["']?[ \t]*[=:][ \t]*(?:bearer |basic )?){_WORD}""",
     rf"(?i)((?<!\S)--?[\w-]{{0,40}}{_SECRET}[ \t]+)(?!-){_WORD}",
     rf"(?i)(\b(?:password|psk|identified by)[ \t]+){_WORD}",
     rf"(--from-literal[ =][\w.-]+=){_WORD}",
+)
+_INPUTS = (
     r"(\b(?:echo|printf) )[^;&|]*(?=\|[^;&|]*(?:sudo -\w*S|passwd|cryptsetup|--password-stdin))",
     r"(?s)(<<<?-?[ \t]*).*",  # what follows is a file's content or a program's input
 )
@@ -49,7 +51,7 @@ def without_secrets(text: str, profiles: Sequence[Path]) -> str:
         for program in programs
         if program in text
     ]
-    for place in (*_PLACES, *after_programs):
+    for place in (*_NAMED, *after_programs, *_INPUTS):
         text = re.sub(place, lambda match: match[1] + MASK, text)
     return f"{text} ..." if is_long else text
 
