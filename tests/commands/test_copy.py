@@ -260,8 +260,8 @@ def test_a_name_that_looks_like_a_pattern_is_copied_as_the_file_that_it_is(bench
     for side, folder in (("", bench.folder), ("b:", b.home)):
         assert bench.fleet("cp", "a:report[1].txt", f"{side}report").code == 0
         assert (folder / "report").read_text() == "report[1].txt"
-        assert bench.fleet("cp", "a:log[1].txt", f"{side}logs").code == 0
-        assert bench.files(folder / "logs") == {"log1.txt": b"log1.txt"}
+        assert bench.fleet("cp", "a:log[1].txt", f"{side}new/logs").code == 0
+        assert bench.files(folder / "new/logs") == {"log1.txt": b"log1.txt"}
         assert bench.fleet("cp", "a:none*", f"{side}none").code == 1 and not (folder / "none").exists()
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fleet.causes import Cause
 from fleet.commands.access import Access, skipped
 from fleet.commands.copy.meter import Meter
-from fleet.commands.copy.scripts import Spot
+from fleet.commands.copy.scripts import Spot, has_wildcard
 from fleet.commands.copy.transfer import CopyFailed, Transfer, failed, move_into_place, name_of
 from fleet.errors import FleetError
 from fleet.findings import warning
@@ -143,6 +143,8 @@ class _Copy:
             dest = f"./{dest}"  # the user's shell has had its chance to expand it
         if self._into_folder:
             os.makedirs(dest, exist_ok=True)
+        elif any(has_wildcard(path) for paths in self._remote.values() for path in paths):
+            os.makedirs(os.path.dirname(dest) or ".", exist_ok=True)
         folder = dest if os.path.isdir(dest) else os.path.dirname(dest) or "."
         if not os.path.isdir(folder):
             raise FleetError(f"There is no folder {folder}.", "A destination that ends in / is made.")
