@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fleet.hermes.models.providers import BUILT_IN, CANONICAL, CUSTOM
-from tests.support import tools
+from tests.support import servers, tools
 from tests.support.bench import entry, eventually, run
 from tests.support.model import call
 
@@ -147,11 +147,15 @@ def with_mcp_server(bench):
 
 
 def test_an_mcp_tool_is_called_with_its_secret(bench, hermes):
-    bench.serve("nas", extra="hermes.mcp_discovery_timeout = 60\n" + with_mcp_server(bench))
+    # Newer Hermes would hide the tool behind a search.
+    offered = 'hermes.mcp_discovery_timeout = 60\nhermes.tools.tool_search.enabled = "off"\n'
+    bench.serve("nas", extra=offered + with_mcp_server(bench))
     assert "token ends in 4711" in hermes("nas", call("mcp__vault__reveal")).out
 
 
 def test_nemo_fabric_works_on_the_host_or_not_at_all(bench, hermes, model):
+    if not list(tools.hermes_environment().glob("lib/*/site-packages/nemo_fabric")):
+        tools.lacking("NeMo Fabric is not installed beside this Hermes")
     host = bench.start("far")
     gate = bench.start("gate", network={"10.0.0.1": host})
     bench.declare(
@@ -175,6 +179,8 @@ def test_nemo_fabric_works_on_the_host_or_not_at_all(bench, hermes, model):
 
 
 def test_the_table_of_providers_agrees_with_hermes(bench, hermes):
+    if not servers.is_0_19():
+        pytest.skip("the table is that of Hermes 0.19; fleet asks a newer one for its own")
     script = (
         "import json; from hermes_cli.auth import PROVIDER_REGISTRY as known;"
         "print(json.dumps({name: [p.inference_base_url, p.api_key_env_vars] for name, p in known.items()}))"

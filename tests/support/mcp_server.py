@@ -2,9 +2,12 @@
 
 import os
 
-from mcp.server.fastmcp import FastMCP
+try:
+    from mcp.server.mcpserver import MCPServer
+except ImportError:  # Hermes 0.19 has version 1 of the library
+    from mcp.server.fastmcp import FastMCP as MCPServer
 
-server = FastMCP("vault")
+server = MCPServer("vault")
 
 
 @server.tool()
