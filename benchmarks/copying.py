@@ -7,14 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.peers import HEADER, at_its_best, medians, rows
-from benchmarks.rig import FLEET, Rig, Timing, address, table, verified
+from benchmarks.rig import FLEET, SLOW_PORT, Rig, Timing, address, table, verified
 
 GIGABYTE = 1000  # blocks of 1 MB
 
 
 def against_scp(rig: Rig) -> None:
     large, peak = one_large_file(rig)
-    table("Copying (medians)", HEADER, [*large, *one_small_file(rig)])
+    small = one_small_file(rig, "loopback", 22) + one_small_file(rig, "30 ms round trip", SLOW_PORT)
+    table("Copying (medians)", HEADER, large + small)
     print(f"\nfleet's peak memory with the 1 GB file: {peak:.0f} MB")
 
 
@@ -44,19 +45,19 @@ def one_large_file(rig: Rig) -> tuple[list[list[str]], float]:
 
     scp, remote = ("scp", "-F", rig.ssh_config), f"bench@{address(0)}:large"
     sending = {"fleet": timed(there, FLEET, "cp", here, "h0:large"), "scp": timed(there, *scp, here, remote)}
-    found = rows("Send 1 GB", medians(sending, 3))
+    found = rows("Send 1 GB", medians(sending))
     fetching = {"fleet": timed(back, FLEET, "cp", "h0:large", back), "scp": timed(back, *scp, remote, back)}
-    found += rows("Fetch 1 GB", medians(fetching, 3))
+    found += rows("Fetch 1 GB", medians(fetching))
     for path in (here, there, back):
         path.unlink()
     return found, max(peaks)
 
 
-def one_small_file(rig: Rig, count: int = 30) -> list[list[str]]:
-    rig.declare(count)
+def one_small_file(rig: Rig, link: str, port: int, count: int = 30) -> list[list[str]]:
+    rig.declare(count, port=lambda number: port)
     small, hosts = rig.folder / "small", rig.folder / "hosts"
     small.write_bytes(os.urandom(2000))
-    hosts.write_text("".join(f"bench@{address(n)}\n" for n in range(count)))
+    hosts.write_text("".join(f"bench@{address(n)}:{port}\n" for n in range(count)))
     masters = f" ControlMaster auto\n ControlPersist 3600\n ControlPath {rig.folder}/p/%h\n"
     (rig.folder / "peer_config").write_text(rig.ssh_config.read_text() + masters)
 
@@ -76,9 +77,10 @@ def one_small_file(rig: Rig, count: int = 30) -> list[list[str]]:
 
         return at_its_best(job, (8, count))
 
-    fresh = medians({"fleet": afresh, "parallel-scp": peer(rig.ssh_config)}, 3)
-    connected = medians({"fleet": fleet, "parallel-scp": peer(rig.folder / "peer_config")})
+    fresh = medians({"fleet": afresh, "parallel-scp": peer(rig.ssh_config)})
+    connected = {"fleet": fleet, "parallel-scp": peer(rig.folder / "peer_config")}
     return [
-        *rows(f"2 kB to {count} hosts, fresh logins", fresh),
-        *rows(f"2 kB to {count} connected hosts", connected),
+        *rows(f"2 kB to {count} hosts, fresh logins, {link}", fresh),
+        *rows(f"2 kB to {count} connected hosts, {link}", medians(connected, 21)),
+        *rows("The client's CPU for that", medians(connected, measure="cpu_seconds")),
     ]
