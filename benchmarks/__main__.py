@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import copying, peers, scale, through_hermes
+from benchmarks import copying, peers, scale, syncing, through_hermes
 from benchmarks.rig import Rig
 
 PARTS = {
@@ -8,6 +8,8 @@ PARTS = {
     "run": peers.running,
     "agent": through_hermes.agents,
     "hub": through_hermes.hub,
+    "thinking": lambda rig: through_hermes.hub(rig, pause=0.5),
+    "sync": syncing.against_first_release,
     "links": peers.bad_links,
     "cp": copying.against_scp,
     "scale": scale.every_command,

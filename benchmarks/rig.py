@@ -83,7 +83,8 @@ class Rig:
 
     def describe(self) -> str:
         ssh = subprocess.run(["ssh", "-V"], capture_output=True, text=True, check=True).stderr.split()[0]
-        return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {ssh}"
+        python = self.time(Path(FLEET).with_name("python"), "-V").output.strip()
+        return f"{os.cpu_count()} cores, {platform.machine()}, {python}, {ssh}"
 
     def close_masters(self) -> None:
         for path in filter(Path.is_socket, list(self.folder.glob("[sp]/*"))):
