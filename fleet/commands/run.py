@@ -66,6 +66,7 @@ class Run:
     fail_fast: bool = False
     on_output: OnOutput | None = None  # without it, output is captured
     shell: "Shell" = "login"
+    only_reads: bool = False
     _reason_to_stop: str = field(default="", init=False)
 
     def on(self, access: Access, hosts: Sequence[Host]) -> RunOutcome:
@@ -84,7 +85,11 @@ class Run:
                 return
             with contextlib.ExitStack() as stack:
                 command = Command(
-                    self.text, shell=self.shell, sudo=access.sudo(result.name), deadline=self.deadline
+                    self.text,
+                    shell=self.shell,
+                    sudo=access.sudo(result.name),
+                    deadline=self.deadline,
+                    only_reads=self.only_reads,
                 )
                 if shared:
                     command.stdin = stack.enter_context(shared.for_host(result.name))

@@ -35,6 +35,7 @@ class Command:
         sudo: Sudo | None = None,
         deadline: float | None = None,
         variables: dict[str, str] | None = None,
+        only_reads: bool = False,
     ) -> None:
         self.text = text
         self.shell = shell
@@ -42,3 +43,4 @@ class Command:
         self.sudo = sudo
         self.deadline = deadline
         self.variables = variables or {}  # for bash. They appear in no process's arguments
+        self.only_reads = only_reads  # so it may share a shell with other commands

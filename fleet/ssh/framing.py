@@ -25,9 +25,10 @@ INPUT_TAKEN = 125  # the frame's exit code if its line never arrives
 # These have no backslash, "!" or newline, so that fish, tcsh and nushell all pass them on.
 _GATE = 'until IFS= read -r fleet_script || {give_up}; [ -n "$fleet_script" ]; do :; done'
 _READ_SCRIPT = _GATE.format(give_up=f"exit {INPUT_TAKEN}")
-RUN_NEXT_LINE = f'{_READ_SCRIPT}; eval "$fleet_script"'
-_START_BASH = f"exec bash --norc -c '{RUN_NEXT_LINE}'"
-_START_SH = f"exec sh -c '{RUN_NEXT_LINE}'"
+_RUN_NEXT_LINE = f'{_READ_SCRIPT}; eval "$fleet_script"'
+RUN_EACH_LINE = f"while :; do {_RUN_NEXT_LINE}; done"
+_START_BASH = f"exec bash --norc -c '{_RUN_NEXT_LINE}'"
+_START_SH = f"exec sh -c '{_RUN_NEXT_LINE}'"
 _BASH_OR_SH = '"$(command -v bash || echo sh)"'
 
 # Older Dropbear gives a command no group of its own, so there its descendants are found one by one.
@@ -143,9 +144,9 @@ def end_group(group: int, command: Command) -> Command:
     return Command(f"group={group}\n{_END_GROUP}", shell="sh", sudo=command.sudo, deadline=12)
 
 
-def next_line(text: str) -> bytes:
-    """What makes a shell that runs RUN_NEXT_LINE run this text. It rests on no other program."""
-    return _sh_line(_evaluated(text))
+def in_subshell(text: str) -> str:
+    """With no input, and so that it leaves the shell as it is."""
+    return f"( {_evaluated(text)} ) </dev/null"
 
 
 def quote(text: str) -> str:
@@ -174,13 +175,14 @@ def _bash_line(script: str, command: Command) -> bytes:
 
 def _sh_script(script: str) -> bytes:
     if len(script) <= _LONG_SCRIPT:
-        return _sh_line(script)
+        return sh_line(script)
     # head may read past its lines, but no input follows before the marks. Cut short, it does not parse.
     block = os.fsencode(f"{{ {_evaluated(script)}\n}}\n")
     return b'unset fleet_script; eval "$(head -n %d)"\n%s' % (block.count(b"\n"), block)
 
 
-def _sh_line(script: str) -> bytes:
+def sh_line(script: str) -> bytes:
+    """The script as one line for a waiting shell. It rests on no other program."""
     if script.isascii() and script.isprintable():  # it spares the host a subshell
         return f"unset fleet_script; {script}\n".encode()
     return f"""unset fleet_script; eval "$(printf '{_escaped(script)}')"\n""".encode()

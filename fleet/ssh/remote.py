@@ -1,5 +1,6 @@
 """Run commands on one host, logging in whenever its master has gone, and never running one twice."""
 
+import copy
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -93,9 +94,12 @@ class Remote:
     def _try(
         self, command: Command, shell: str | None, sinks: tuple[Sink, Sink], patience: float
     ) -> tuple[Session, "Kind"]:
-        spare = self.masters.spares.take(self.link, command)
-        if spare and (kind := spare.run_command(command, sinks, self.stop, patience)):
-            return spare, kind
+        if spare := self.masters.spares.take(self.link, command):
+            try:
+                if kind := spare.run_command(command, sinks, self.stop, patience):
+                    return copy.copy(spare), kind  # the next command may take the spare itself at once
+            finally:
+                self.masters.spares.give_back(spare)
         session, variables = Session(command, *sinks, shell), sent_variables(self.link.settings.sendenv)
         return session, session.run(self.link.socket, self.stop, patience, variables)
 

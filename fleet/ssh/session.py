@@ -44,7 +44,7 @@ class Session:
         self._stdout = MarkedStream(frame.stdout_mark if frame.is_marked else None)
         self._stderr = MarkedStream(frame.stderr_mark if frame.is_marked else None)
         self._channel = Channel(has_much_input=isinstance(command.stdin, int))
-        self._outputs: dict[int, tuple[MarkedStream, Sink]] = {}  # until each ends
+        self._outputs: dict[int, MarkedStream] = {}  # until each ends
         self._unsent = memoryview(frame.opening)
         self._rest_of_input: bytes | int | None = command.stdin
         self._hung_up = False
@@ -87,10 +87,7 @@ class Session:
         channel = self._channel
         if not channel.is_requested:
             return "absent"
-        self._outputs = {
-            channel.stdout: (self._stdout, self._sinks[0]),
-            channel.stderr: (self._stderr, self._sinks[1]),
-        }
+        self._outputs = {channel.stdout: self._stdout, channel.stderr: self._stderr}
         ready = wait_for([channel.control.fileno(), stop.fileno()], [], patience)
         if stop.fileno() in ready or not ready:
             if not self._frame.is_marked:
@@ -104,7 +101,7 @@ class Session:
 
     def _follow(self, socket: str, stop: Event, patience: float) -> Kind:
         master = mux.identity(socket)
-        if self._pump(lambda: self._hung_up and not self._outputs, self._command.deadline, stop):
+        if self._pump(self._has_ended, self._command.deadline, stop):
             if self.exit_code is not None:
                 return "exited"
             is_alive = mux.identity(socket) == master and mux.master_pid(socket)
@@ -112,6 +109,9 @@ class Session:
         kind: Kind = "stopped" if stop.is_set() else "late"
         self._end_on_host(socket, patience)
         return kind
+
+    def _has_ended(self) -> bool:
+        return self._hung_up and not self._outputs
 
     def _pump(self, done: Callable[[], bool], seconds: float | None, stop: Event | None = None) -> bool:
         """Move input and output until `done`. False if the time ran out first, or `stop` was set."""
@@ -164,7 +164,8 @@ class Session:
         self._unsent = memoryview(b"")
 
     def _read_output(self, descriptor: int) -> None:
-        stream, sink = self._outputs[descriptor]
+        stream = self._outputs[descriptor]
+        sink = self._sinks[0] if stream is self._stdout else self._sinks[1]
         chunk = self._channel.read(descriptor)
         if not chunk:
             del self._outputs[descriptor]

@@ -16,7 +16,7 @@ from fleet.commands.run import Run, RunResult
 from fleet.errors import FleetError
 from fleet.hermes.hubs import deny_rules, describe_hosts
 from fleet.hermes.target import COMMAND_TIMEOUT
-from fleet.reading.judge import simple_commands
+from fleet.reading.judge import simple_commands, why_not_reading
 from fleet.workspace import route_to
 
 HOSTS_AHEAD = 100  # a larger hub gets ready for the others only as it needs them
@@ -45,14 +45,15 @@ def run(request: Request) -> Proposal:
 
     def do(access: Access) -> str:
         with tempfile.TemporaryDirectory(prefix="fleet-hub-") as spool:
-            results = Run(command, spool, deadline, shell="bash or sh").on(access, hosts).hosts
+            job = Run(command, spool, deadline, shell="bash or sh", only_reads=not why_not_reading(command))
+            results = job.on(access, hosts).hosts
             said = [
                 (result.name, excerpt(_ending(result), result.stdout, result.stderr)) for result in results
             ]
-        # While the model thinks. Its next command is often for the same hosts.
+        # The model's next command is often for the same hosts.
         reached = [host for host, result in zip(hosts, results, strict=True) if result.exit_code is not None]
-        link = access.masters.client.link
-        access.masters.spares.prepare(link(route_to(host)) for host in reached[:HOSTS_AHEAD])
+        links = [access.masters.client.link(route_to(host)) for host in reached[:HOSTS_AHEAD]]
+        access.masters.spares.prepare(links)
         return folded(said, "Narrow it with grep, head or tail, or name fewer hosts.")
 
     reasons = why_not_read_only(command, hosts, request.hub.settings.allow_commands)
