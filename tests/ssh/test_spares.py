@@ -157,7 +157,6 @@ def test_a_hub_keeps_a_shell_waiting_until_a_change_or_its_end(bench, box):
     bench.declare(entry("box", box.port) + "[hubs.lab]")
     bench.sync()
     with HubProcess(bench.profile("lab")) as hub:
-        hub.call("run", hosts=["box"], command="true")
         [shell] = eventually(lambda: waiting(box))
         for _ in range(2):
             assert hub.call("run", hosts=["box"], command="echo $$") == f"== box\n{shell}"

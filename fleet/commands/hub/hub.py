@@ -60,6 +60,7 @@ class Hub:
         routes = [route_to(host) for host in request.members][: tools.HOSTS_AHEAD]
         client.prefetch(routes)
         in_parallel(lambda route: masters.ensure(client.link(route), stop), routes, len(routes), stop)
+        masters.spares.prepare(map(client.link, routes))
 
     def propose(self, tool: str, args: dict[str, Any], stop: Event) -> dict[str, Any]:
         try:
@@ -87,12 +88,13 @@ class Hub:
         if approval not in ("reads", "approved"):
             access.log_refusal(proposal.what, proposal.hosts)
             return ""
-        if approval == "approved":
-            access.masters.spares.close()  # a change may concern what a shell reads when it starts
         try:
             return proposal.do(access)
         except FleetError as error:
             return _explained(error)
+        finally:
+            if approval == "approved":
+                access.masters.spares.close()  # the change may concern what a shell reads when it starts
 
     def _request(self, args: dict[str, Any], stop: Event) -> Request:
         with self._lock:

@@ -50,10 +50,10 @@ def run(request: Request) -> Proposal:
             said = [
                 (result.name, excerpt(_ending(result), result.stdout, result.stderr)) for result in results
             ]
-        # The model's next command is often for the same hosts.
-        reached = [host for host, result in zip(hosts, results, strict=True) if result.exit_code is not None]
-        links = [access.masters.client.link(route_to(host)) for host in reached[:HOSTS_AHEAD]]
-        access.masters.spares.prepare(links)
+        if job.only_reads:  # the model's next command is often for the same hosts
+            reached = [host for host, each in zip(hosts, results, strict=True) if each.exit_code is not None]
+            link = access.masters.client.link
+            access.masters.spares.prepare(link(route_to(host)) for host in reached[:HOSTS_AHEAD])
         return folded(said, "Narrow it with grep, head or tail, or name fewer hosts.")
 
     reasons = why_not_read_only(command, hosts, request.hub.settings.allow_commands)
