@@ -8,7 +8,6 @@ PARTS = {
     "run": peers.running,
     "agent": through_hermes.agents,
     "hub": through_hermes.hub,
-    "thinking": lambda rig: through_hermes.hub(rig, pause=0.5),
     "sync": syncing.against_first_release,
     "links": peers.bad_links,
     "cp": copying.against_scp,

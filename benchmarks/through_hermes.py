@@ -22,7 +22,7 @@ HUB_ROUNDS = 9
 class Turn(NamedTuple):
     timing: Timing
     answer_seconds: float  # from the start to the model's last request, which has all results
-    call_seconds: list[float]  # from each answer of the model to its next request
+    call_seconds: list[float]  # from each request of the model to the next
     tools: list[dict]
     results: list[str]
 
@@ -38,29 +38,15 @@ def make_profile(rig: Rig, name: str, config: dict) -> None:
     (rig.hermes / "profiles" / name / ".env").touch()
 
 
-def turn(
-    rig: Rig,
-    model: Model,
-    profile: str,
-    calls: list[str],
-    word: str,
-    env: dict | None = None,
-    pause: float = 0,
-) -> Turn:
-    """The model takes `pause` seconds for each answer."""
+def turn(rig: Rig, model: Model, profile: str, calls: list[str], word: str, env: dict | None = None) -> Turn:
     moments: list[float] = []
-
-    def think(number: int) -> None:
-        moments.append(time.perf_counter())
-        time.sleep(pause)
-
-    model.before_round = think
+    model.before_round = lambda number: moments.append(time.perf_counter())
     command = (HERMES, "-p", profile, "chat", "-Q", "-q", turns(*calls))
     start = time.perf_counter()
     timing = rig.time(*command, env=NO_DOWNLOADS | (env or {}))
     if len(model.results) != len(calls) or not all(word in result for result in model.results):
         sys.exit(f"{profile} did not give {word!r} each time:\n{model.results}\n{timing.output}"[:3000])
-    gaps = [after - before - pause for before, after in itertools.pairwise(moments)]
+    gaps = [after - before for before, after in itertools.pairwise(moments)]
     return Turn(
         timing, moments[len(calls)] - start, gaps[: len(calls)], model.turns[-1]["tools"], model.results
     )
@@ -112,7 +98,7 @@ def agents(rig: Rig) -> None:
     table("A host's agent (medians)", HEADER, found)
 
 
-def hub(rig: Rig, pause: float = 0, count: int = 30) -> None:
+def hub(rig: Rig, count: int = 30) -> None:
     rig.declare(count, quick_kex=True)
     rig.inventory.write_text(rig.inventory.read_text() + "[hubs.lab]\n")
     login = {"user": "bench", "key": f"{rig.folder}/key", "known_hosts": f"{rig.folder}/known_hosts"}
@@ -139,7 +125,7 @@ def hub(rig: Rig, pause: float = 0, count: int = 30) -> None:
         taken: dict[str, list[Turn]] = {name: [] for name in calls}
         for _, name in itertools.product(range(HUB_ROUNDS + 1), calls):
             rig.close_masters()  # both sides log in afresh
-            taken[name].append(turn(rig, model, name, calls[name], "Linux", pause=pause))
+            taken[name].append(turn(rig, model, name, calls[name], "Linux"))
     for ours, theirs in zip(taken["lab"][-1].results, taken["portal"][-1].results, strict=True):
         if f"== h[0-{count - 1}]\nLinux" not in ours or theirs.count("Linux") < count:
             sys.exit(f"Not every host answered:\n{ours}\n{theirs}")
@@ -159,5 +145,4 @@ def hub(rig: Rig, pause: float = 0, count: int = 30) -> None:
     for work, (measure, form) in measures.items():
         ours, theirs = (median(map(measure, taken[name][1:])) for name in calls)
         found.append([work, form.format(ours), form.format(theirs), f"{theirs / ours:.2f}x"])
-    title = f"A hub on {count} hosts, with a model that takes {pause:g} s (medians)"
-    table(title, ["Work", "fleet", "portal-mcp-server", "fleet's lead"], found)
+    table(f"A hub on {count} hosts (medians)", ["Work", "fleet", "portal-mcp-server", "fleet's lead"], found)
