@@ -52,10 +52,8 @@ def online(rig: Rig, count: int) -> Steps:
     yield "check", check(rig, count)()
     yield "check --reuse", check(rig, count, "--reuse")()
     limited = ("sh", "-c", 'ulimit -S -n 256 && exec "$@"', "sh", FLEET)
-    yield (
-        "run, 256 open files",
-        verified(rig.time(*limited, "run", "--json", "--", COMMAND), "load average", count),
-    )
+    for name in ("run, first on a connection", "run, again"):
+        yield name, verified(rig.time(*limited, "run", "--json", "--", COMMAND), "load average", count)
     # A stand-in for Hermes that answers at once leaves fleet's own share of the time.
     hermes = rig.folder / "bin" / "hermes"
     hermes.write_text("#!/bin/sh\necho answered")
