@@ -35,7 +35,7 @@ def line(value: object) -> str:
 def flag(value: object) -> bool:
     word = value.strip().lower() if isinstance(value, str) else value
     if word not in (*_YES, *_NO, True, False):
-        raise ValueError("it must be true or false", "Write true or false.")
+        raise ValueError("it must be true or false", "Write one of the two, without quotes.")
     return word in (*_YES, True)
 
 
@@ -43,10 +43,10 @@ def whole_number(value: object, highest: int | None = None) -> int:
     """1 or more."""
     found = re.fullmatch(r"([+-]?[0-9](?:_?[0-9]){0,40})(?:\.0+)?", str(value).strip())
     if not found:
-        raise ValueError("it must be a whole number", "Write a whole number.")
+        raise ValueError("it must be a whole number", "Use digits alone, such as 22.")
     number = int(found[1])
     if number < 1:
-        raise ValueError("it must be at least 1", "Use a number of 1 or more.")
+        raise ValueError("it must be at least 1", "Raise it, or remove the key.")
     if highest and number > highest:
         raise ValueError(f"it must be at most {highest}", f"Use a number from 1 to {highest}.")
     return number
