@@ -60,6 +60,7 @@ class Cause(StrEnum):
     COMMAND_FAILED = auto()
     SUDO_FAILED = auto()
     COPY_FAILED = auto()
+    LEFT_OUT = auto()
     INTERRUPTED = auto()
     HERMES_ERROR = auto()
     CHANGE_REFUSED = auto()

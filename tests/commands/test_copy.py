@@ -279,6 +279,7 @@ def test_sockets_and_pipes_are_named_as_left_out_in_both_directions(bench, conta
     for arguments in (("site", "*:"), ("*:/srv/site", "back")):
         for user, host in bench.json("cp", *arguments).hosts.items():
             [finding] = host["findings"]
-            assert (host["status"], finding["cause"]) == ("warn", "skipped"), (user, finding)
+            assert (host["status"], finding["cause"]) == ("warn", "left_out"), (user, finding)
             assert sorted(re.findall(r"run/\w+", finding["detail"])) == ["run/pipe", "run/socket"], user
     assert bench.files(bench.folder / "back") == {f"{user}/site/run/file": b"text" for user in users}
+    assert bench.fleet("log").out.count("cp  noisy,busybox,bsd: ok") == 2

@@ -210,7 +210,7 @@ def _on_each(
         result.bytes += transfer.size
         if transfer.left_out:
             detail = f"Devices, pipes and sockets are not copied: {', '.join(transfer.left_out[:5])}."
-            result.findings.append(warning(Cause.SKIPPED, detail))
+            result.findings.append(warning(Cause.LEFT_OUT, detail))
 
     with Meter(access.on_progress, verb, len(results)) as meter:
         access.visit(results, visit, lambda _: meter.host_done())
