@@ -57,6 +57,11 @@ def backend(task_id: str) -> Backend:
     return Backend(kind, active.user, active.host, int(active.port)) if kind == "ssh" else Backend(kind)
 
 
+def launch_host() -> str | None:
+    """The host that this process's settings name, if its terminal is an ssh one."""
+    return os.environ.get("TERMINAL_SSH_HOST") if os.environ.get("TERMINAL_ENV") == "ssh" else None
+
+
 def keep_launch_target(is_fleets: Callable[[Path], bool]) -> None:
     """Hermes 0.19 would copy a session's target into the environment, where later sessions find it."""
     terminal, loader = import_module("tools.terminal_tool"), import_module("hermes_cli.env_loader")

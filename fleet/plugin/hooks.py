@@ -40,8 +40,14 @@ def register(ctx: Any, fleet: list[str]) -> None:
     if profile and (profile.is_hub or profile.read_only) and running.is_for_conversations():
         process_for(fleet, profile).start()  # while the user types
     _prepare_session()
-    if profile and not profile.is_hub and profile.folder == launch and running.is_for_conversations():
+    if profile and profile.folder == launch and _will_work_on_its_host(profile):
         profile.connect_ahead()
+
+
+def _will_work_on_its_host(profile: FleetProfile) -> bool:
+    """An administrator's settings can take the host away, as `fleet doctor` does for its trial."""
+    is_target = not profile.is_hub and running.launch_host() == profile.destination.host
+    return is_target and running.is_for_conversations()
 
 
 def _prepare_session(session_id: str = "", **event: Any) -> None:
