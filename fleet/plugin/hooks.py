@@ -5,7 +5,7 @@ import os
 from functools import partial
 from typing import Any
 
-from fleet.hermes import approvals, context_files, in_use, running
+from fleet.hermes import approvals, context_files, in_use, running, waiting
 from fleet.launcher import vouching
 from fleet.plugin import agent_log, asking, guard, hub_tools, limits, paths
 from fleet.plugin.process import process_for
@@ -42,6 +42,9 @@ def register(ctx: Any, fleet: list[str]) -> None:
     _prepare_session()
     if profile and profile.folder == launch and _will_work_on_its_host(profile):
         profile.connect_ahead()
+    if profile and not profile.is_hub and running.is_for_conversations():
+        with contextlib.suppress(ImportError, AttributeError):  # only speed rests on it
+            waiting.wake_when_commands_end()
 
 
 def _will_work_on_its_host(profile: FleetProfile) -> bool:
