@@ -16,11 +16,11 @@ clean_up() {
     done
 }
 
-stage='' draft='' item_owner=''
+stage='' draft='' item_owner='' target_listing=''
 trap clean_up EXIT
 trap 'exit 1' HUP INT PIPE TERM
 export LC_ALL=C
-unset BLOCK_SIZE LS_BLOCK_SIZE # GNU ls would scale the size
+unset BLOCK_SIZE LS_BLOCK_SIZE QUOTING_STYLE # GNU ls would scale the size, and quote the name
 
 # Sets $real to the path $1, with the links at its end followed.
 resolve() {
@@ -62,11 +62,11 @@ find_folder() {
     [ -w "$folder/" ] || fail "Cannot write in $folder/: Permission denied, or it is read-only"
 }
 
-# Sets $letters, $owner and $size for the file $1. Not every host has stat, but each has ls.
+# Sets $letters, $owner and $size from $1, which `ls -ldn` printed. Not every host has stat.
 describe() {
     set -f
-    # shellcheck disable=SC2046
-    set -- $(ls -ldn "$1")
+    # shellcheck disable=SC2086
+    set -- $1
     set +f
     [ $# -gt 5 ] || exit 1
     letters=${1#?} owner=$3:$4 size=$5
@@ -77,7 +77,10 @@ receive_file() { # size, mode
     item=$folder/.fleet-$token
     stage=$item
     (umask 077 && set -C && exec cat >"$item") || exit 1
-    describe "$item"
+    # One ls serves both files. A name that starts with a dot sorts before a whole path.
+    listing=$(cd -P "$folder/" && exec ls -ldn ".fleet-$token" "$PWD/${target##*/}" 2>/dev/null)
+    target_listing=${listing#*".fleet-$token"}
+    describe "$listing"
     [ "$size" = "$1" ] || fail "The file changed or was cut short on its way"
     item_owner=$owner
     [ -f "$target" ] || chmod "$(printf %o $(($2 & ~$(umask))))" "$item" || exit 1
@@ -94,7 +97,7 @@ receive_folder() {
 
 # Gives the file $1 the owner and mode of the file $2.
 inherit() {
-    describe "$2"
+    describe "${target_listing:-$(ls -ldn "$2")}"
     case $letters in
     *+) # Only cp can carry an access list over.
         draft=${2%/*}/.fleet-$token.new
