@@ -15,7 +15,7 @@ NO_PROFILE = "FLEET_NO_PROFILE"  # exported where bash's profile files never han
 
 _POSIX_SHELLS = ("bash", "zsh", "sh", "dash", "ash", "ksh")
 _ARGUMENT_LIMIT = 120_000  # Linux takes 128 KB in one argument
-_LONG_SCRIPT = 1000  # characters. `read` takes one at a time, so past this it is quicker to start head
+_LONG_SCRIPT = 1000  # characters. `read` takes one at a time, so past this the shell's own reader is quicker
 _NOISE_KEPT = 65536
 
 # The frame skips empty lines, so a few go first for a start-up file that asks a question with `read`.
@@ -56,9 +56,9 @@ class Frame:
         run = _evaluated(command.text)
         marked = f"{self._marks('$$')} || exit; {run}"
         if command.sudo:
-            self.line, self.opening = _START_SH, _sh_script(self._as_root(run, command))
+            self.line, self.opening = _through_sh(self._as_root(run, command))
         elif command.shell == "sh":
-            self.line, self.opening = _START_SH, _sh_script(marked)
+            self.line, self.opening = _through_sh(marked)
         elif command.shell == "bash":
             self.line, self.opening = _START_BASH, _bash_line(marked, command)
         elif command.shell == "bash -l":
@@ -67,7 +67,7 @@ class Frame:
             self.line, self.opening = command.text, b""
         elif command.shell == "bash or sh" and login_shell != "bash":
             inside = f"exec {_BASH_OR_SH} -c {quote(marked)}"
-            self.line, self.opening = _START_SH, _sh_script(inside)
+            self.line, self.opening = _through_sh(inside)
         elif login_shell in _POSIX_SHELLS and len(os.fsencode(run)) < _ARGUMENT_LIMIT:
             self.line, self.opening = f"{_READ_SCRIPT}; {marked}", b"go\n"
         else:
@@ -173,12 +173,14 @@ def _bash_line(script: str, command: Command) -> bytes:
     return f'{read} || exit {INPUT_TAKEN}; eval "$fleet_script"\n{line}'.encode()
 
 
-def _sh_script(script: str) -> bytes:
+def _through_sh(script: str) -> tuple[str, bytes]:
+    """A frame's line and its opening."""
     if len(script) <= _LONG_SCRIPT:
-        return sh_line(script)
-    # head may read past its lines, but no input follows before the marks. Cut short, it does not parse.
-    block = os.fsencode(f"{{ {_evaluated(script)}\n}}\n")
-    return b'unset fleet_script; eval "$(head -n %d)"\n%s' % (block.count(b"\n"), block)
+        return _START_SH, sh_line(script)
+    # sh may read past the block, but no input follows before the marks. Cut short, the block does not parse.
+    # With /dev/null as its own input, sh cannot go on to take the command's input for more script.
+    block = f"{{ exec 3<&0 </dev/null; {{ {_evaluated(script)}; }} <&3 3<&-; exit; }}\n"
+    return "exec sh -s", os.fsencode(block)
 
 
 def sh_line(script: str) -> bytes:

@@ -1,5 +1,6 @@
 """Start-up files that get in the frame's way, on real sshd."""
 
+import itertools
 import subprocess
 
 import pytest
@@ -11,6 +12,8 @@ from fleet.ssh.framing import Frame, quote
 from tests.support.bench import entry, eventually
 from tests.support.network import Relay
 from tests.support.remotes import remotes
+
+LONG = " " * 1000  # a script with this in it is read in blocks
 
 
 def test_a_command_that_was_given_up_never_runs_once_a_slow_shell_has_started(bench, containers):
@@ -32,10 +35,27 @@ def test_start_up_files_that_ask_trap_and_lock(bench, containers):
     box.sh("sed -i '1i cat >/dev/null' ~noisy/.bashrc")
     bench.declare(entry("box", box.port) + entry("greedy", box.port, "noisy"))
     with remotes() as hosts:
-        for shell in ("login", "bash", "bash -l", "sh"):
-            execution = hosts["box"].run(Command("cat; echo once", shell=shell, stdin=b"input ", deadline=30))
+        for shell, padding in itertools.product(("login", "bash", "bash -l", "sh"), ("", LONG)):
+            command = Command(f"cat; echo once{padding}", shell=shell, stdin=b"input ", deadline=30)
+            execution = hosts["box"].run(command)
             assert (execution.stdout, execution.stderr) == (b"input once\n", b""), shell
-        assert "reads all input" in hosts["greedy"].run(Command("true")).failure.detail
+            command.stdin = b""
+            assert "reads all input" in str(hosts["greedy"].run(command).failure), shell
+
+
+@pytest.mark.parametrize("sh", ["dash", "bash", "busybox", "zsh"])
+def test_no_sh_takes_the_input_of_a_long_script_for_more_script(bench, containers, sh):
+    box = containers.start("box", "faults")
+    box.sh(f"ln -s $(command -v {sh}) /usr/local/bin/sh")
+    bench.declare(entry("box", box.port))
+    endings = {"true": 0, "exit 7": 7, "read -r first; false": 1, "echo $((1/0))": None, "if": None}
+    with remotes() as hosts:
+        for script, code in endings.items():
+            command = Command(f"sleep 0.1{LONG}\n{script}", shell="sh", stdin=b"touch ran\n" * 9)
+            ended = hosts["box"].run(command).exit_code
+            assert ended == code if code is not None else ended > 0, script
+        assert hosts["box"].run(Command(f"cat{LONG}", shell="sh", stdin=b"\0\xff")).stdout == b"\0\xff"
+    assert box.sh("find /home -name ran") == ""
 
 
 def test_an_account_with_a_forced_command_is_asked_one_question_a_login(bench, containers):
