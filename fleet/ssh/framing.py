@@ -54,9 +54,13 @@ class Frame:
         self.stderr_mark = f"{self._random}-err".encode()
         self.password_prompt = f"{self._random}-password".encode()
         run = _evaluated(command.text)
-        marked = f"{self._marks('$$')} || exit; {run}"
+        marks = f"{self._marks('$$')} || exit"
+        marked = f"{marks}; {run}"
+        # For a shell's arguments. On a line of its own, the last program takes the shell's place, as with
+        # ssh. Otherwise `pgrep -f` would find its own pattern there.
+        argument = f"{marks}\n{command.text}"
         if command.sudo:
-            self.line, self.opening = _through_sh(self._as_root(run, command))
+            self.line, self.opening = _through_sh(self._as_root(command))
         elif command.shell == "sh":
             self.line, self.opening = _through_sh(marked)
         elif command.shell == "bash":
@@ -66,10 +70,10 @@ class Frame:
         elif command.shell == "plain" or login_shell is None:
             self.line, self.opening = command.text, b""
         elif command.shell == "bash or sh" and login_shell != "bash":
-            inside = f"exec {_BASH_OR_SH} -c {quote(marked)}"
+            inside = f"exec {_BASH_OR_SH} -c {quote(argument)}"
             self.line, self.opening = _through_sh(inside)
-        elif login_shell in _POSIX_SHELLS and len(os.fsencode(run)) < _ARGUMENT_LIMIT:
-            self.line, self.opening = f"{_READ_SCRIPT}; {marked}", b"go\n"
+        elif login_shell in _POSIX_SHELLS and len(os.fsencode(argument)) < _ARGUMENT_LIMIT:
+            self.line, self.opening = f"{_READ_SCRIPT}; {argument}", b"go\n"
         else:
             # The login shell would go on to the command, whatever became of this sh.
             abort = "{ kill -9 $PPID; exit; }"
@@ -101,10 +105,10 @@ class Frame:
             f"export {NO_PROFILE}=1; {script}\n}}"
         )
 
-    def _as_root(self, run: str, command: Command) -> str:
+    def _as_root(self, command: Command) -> str:
         shell = "sh" if command.shell == "sh" else _BASH_OR_SH
         # The group is this shell's, so its number is filled in here and not by root's shell.
-        inside = f"{quote(self._marks(''))}$${quote(' || exit; ' + run)}"
+        inside = quote(self._marks("")) + "$$" + quote(f" || exit\n{command.text}")
         return (
             f"set -- {shell} -c {inside}\n"
             '[ "$(id -u)" = 0 ] && exec "$@"\n'

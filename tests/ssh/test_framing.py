@@ -101,3 +101,28 @@ def test_a_bash_whose_read_lacks_blocks_runs_the_script_too():
     done = subprocess.run(["sh", "-c", frame.line], input=as_in_3_2, capture_output=True)
     assert as_in_3_2 != frame.opening
     assert (done.stdout.partition(b"\n")[2], done.stderr) == (b"a b\n", frame.stderr_mark + b"\n")
+
+
+def test_a_search_for_processes_does_not_find_the_shell_that_runs_it(bench, containers):
+    box = containers.start("box", "faults")
+    bench.declare(entry("bash", box.port) + entry("zsh", box.port, "zshy"))
+    with remotes() as hosts:
+        for name, shell in itertools.product(("bash", "zsh"), ("login", "bash or sh")):
+            execution = hosts[name].run(Command("pgrep -af no-such-daemon", shell=shell))
+            assert (execution.exit_code, execution.stdout) == (1, b""), (name, shell)
+
+
+def test_a_syntax_error_is_the_commands_own_failure_and_shows_no_frame(bench, containers):
+    box = containers.start("box", "faults")
+    bench.declare(entry("bash", box.port) + entry("zsh", box.port, "zshy"))
+    for host in bench.json("run", "--", "echo )").hosts.values():
+        assert host["exit_code"] in (1, 2) and " error near " in host["stderr"], host
+        assert "fleet" not in host["stderr"]
+
+
+def test_ending_a_process_by_its_pattern_as_root_does_not_end_the_command_itself(bench, containers):
+    box = containers.start("box", "faults")
+    box.sh("sleep 607 >/dev/null 2>&1 &")
+    bench.declare(entry("box", box.port, "trusted"))
+    assert bench.fleet("run", "--sudo", "--", "pkill -f 'sleep 607'").code == 0
+    eventually(lambda: "sleep 607" not in box.sh("ps ax"))
