@@ -24,6 +24,7 @@ class Cause(StrEnum):
     KEY_MISSING = auto()
     KEY_PERMISSIONS = auto()
     KEY_LOCKED = auto()
+    KEY_REFUSED = auto()
     SSH_ERROR = auto()
 
     # The remote account

@@ -11,10 +11,11 @@ from fleet.findings import Finding, Fix, fleet_fix
 from fleet.ssh import keys
 from fleet.ssh.link import Link
 
-# Of ssh's debugging, only the greeting, the host's key, the key that it accepts, and a jump's forwards.
+# Of ssh's debugging, only the greeting, the host's key, the user's keys, and a jump's forwards.
 _LOGGED = (
     "kex_exchange_identification",
     "verify_host_key",
+    "userauth_pubkey",
     "input_userauth_pk_ok",
     "mux_master_process_stdio_fwd",
 )

@@ -37,6 +37,20 @@ def key_not_recorded(link: Link, log: str, size_before: int) -> Finding | None:
     return Finding(Cause.KNOWN_HOSTS_READONLY, detail, fix)
 
 
+def key_refused(link: Link, log: str) -> Finding | None:
+    """For a login that worked. ssh goes on to the keys of the ssh config when the inventory's is refused."""
+    offered = dict(re.findall(r"Offering public key: (.*?) \S+ (SHA256:\S+)", log))
+    accepted = re.findall(r"Server accepts key: (.*?) \S+ (SHA256:\S+)", log)
+    own = link.route.key
+    if not own or own not in offered or not accepted or offered[own] in dict(accepted).values():
+        return None
+    other = files.tilde(accepted[-1][0])
+    detail = (
+        f"The host refuses the inventory's key, {files.tilde(own)}. The login works only through {other}."
+    )
+    return warning(Cause.KEY_REFUSED, detail, fleet_fix("Install it before you remove the other", "enroll"))
+
+
 def new_key(link: Link, host_key: tuple[str, str]) -> Finding:
     detail = f"First contact with {link.endpoint}. Recorded {' '.join(host_key)}"
     fix = Fix(

@@ -379,3 +379,17 @@ def test_giving_up_on_a_silent_host_leaves_its_bastions_connection_alone(bench, 
     gate.sh("rm /tmp/full")
     eventually(lambda: "port 2300: failed" in gate.log, 90)
     assert bench.json("check", "gate", "--reuse").hosts["gate"]["connection"] == "reused"
+
+
+def test_a_login_that_works_only_through_an_old_key_in_the_ssh_config_is_a_warning(bench):
+    server = bench.serve("nas")
+    new = bench.folder / "a new key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", new], check=True)
+    bench.declare(entry("nas", server.port, extra=f'key = "{new}"'))
+    bench.sync()
+    result = bench.json("check")
+    assert (result.code, result.causes) == (0, {"nas": ["key_refused"]})
+    [finding] = result.hosts["nas"]["findings"]
+    assert str(bench.key) in finding["detail"] and finding["command"] == "fleet enroll nas"
+    server.authorized_key += new.with_suffix(".pub").read_text()
+    assert bench.json("check").causes == {"nas": []}

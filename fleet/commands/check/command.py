@@ -122,6 +122,8 @@ def _judge_shell(
 
 
 def _note_login(login: Login, result: CheckResult) -> None:
+    if login.key_warning:
+        result.findings.append(login.key_warning)
     if login.held:
         result.connection = "held"
     elif login.seconds is None:
