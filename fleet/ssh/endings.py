@@ -29,7 +29,7 @@ def not_started(link: Link, command: Command, session: Session) -> Finding | Non
     if session.exit_code == INPUT_TAKEN:
         fix = Fix("Give the program that does so `</dev/null`, or run it only in interactive shells.")
         return Finding(Cause.SSH_ERROR, "A start-up file of the account reads all input. Nothing ran.", fix)
-    if session.exit_code == 0 and (command.sudo or command.shell == "sh"):
+    if session.exit_code == 0 and (command.sudo or command.shell in ("sh", "bash or sh")):
         detail = f"The account's shell ended before it got the command. It said {last!r}. Nothing ran."
         fix = Fix("Look for a forced command on the key, or for a start-up file that reads all input.")
         return Finding(Cause.SSH_ERROR, detail, fix)

@@ -41,7 +41,8 @@ for n in 1 2 3 4 5 6 7 8 9 10; do alive || exit 0; sleep 0.1 || sleep 1; done
 kill -KILL $targets; exit 0
 """
 
-_ESCAPES = {byte: f"\\{byte:03o}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "'\\%"}
+# A start-up file may swallow the front of a long line. With no "#", the rest ends in an open quote.
+_ESCAPES = {byte: f"\\{byte:03o}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "'\\%#"}
 
 
 class Frame:
@@ -87,7 +88,7 @@ class Frame:
         return bool(self.opening)
 
     def _marks(self, group: str) -> str:
-        """The quotes keep a shell that traces or quotes this line from printing the mark itself."""
+        """The quotes keep a shell that echoes or quotes this line from printing the mark itself."""
         return f'echo {self._random}""-err >&2; echo {self._random}""-out {group}'
 
     def _after_profile(self, run: str) -> str:
@@ -181,14 +182,17 @@ def _through_sh(script: str) -> tuple[str, bytes]:
     """A frame's line and its opening."""
     if len(script) <= _LONG_SCRIPT:
         return _START_SH, sh_line(script)
-    # sh may read past the block, but no input follows before the marks. Cut short, the block does not parse.
+    # sh may read past the line, but no input follows before the marks. Cut short, the line does not parse.
     # With /dev/null as its own input, sh cannot go on to take the command's input for more script.
-    block = f"{{ exec 3<&0 </dev/null; {{ {_evaluated(script)}; }} <&3 3<&-; exit; }}\n"
-    return "exec sh -s", os.fsencode(block)
+    line = f"{{ exec 3<&0 </dev/null; {_unescaping(script)} <&3 3<&-; exit; }}\n"
+    return "exec sh -s", line.encode()
 
 
 def sh_line(script: str) -> bytes:
-    """The script as one line for a waiting shell. It rests on no other program."""
-    if script.isascii() and script.isprintable():  # it spares the host a subshell
-        return f"unset fleet_script; {script}\n".encode()
-    return f"""unset fleet_script; eval "$(printf '{_escaped(script)}')"\n""".encode()
+    """The script as one line for a waiting shell."""
+    is_plain = script.isascii() and script.isprintable()  # it spares the host a subshell
+    return f"unset fleet_script; {script if is_plain else _unescaping(script)}\n".encode()
+
+
+def _unescaping(script: str) -> str:
+    return f"""eval "$(printf '{_escaped(script)}')\""""

@@ -35,7 +35,7 @@ def test_start_up_files_that_ask_trap_and_lock(bench, containers):
     box.sh("sed -i '1i cat >/dev/null' ~noisy/.bashrc")
     bench.declare(entry("box", box.port) + entry("greedy", box.port, "noisy"))
     with remotes() as hosts:
-        for shell, padding in itertools.product(("login", "bash", "bash -l", "sh"), ("", LONG)):
+        for shell, padding in itertools.product(("login", "bash", "bash -l", "sh", "bash or sh"), ("", LONG)):
             command = Command(f"cat; echo once{padding}", shell=shell, stdin=b"input ", deadline=30)
             execution = hosts["box"].run(command)
             assert (execution.stdout, execution.stderr) == (b"input once\n", b""), shell
@@ -93,6 +93,15 @@ def test_a_script_runs_unchanged_and_not_at_all_if_it_is_cut_short(shell, text, 
     assert (whole.returncode, whole.stdout.partition(b"\n")[2]) == (7, text.encode())
     missing = data.draw(st.integers(2, 40) | st.integers(2, len(frame.opening)))
     assert run(frame.opening[:-missing]).stdout == b""
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+@given(st.lists(st.sampled_from(["\necho ran\n", "; echo ran;", " # ", "'", '"', "\\", "}", "`"])), st.data())
+def test_no_part_of_a_long_script_runs_if_its_front_was_swallowed(shell, pieces, data):
+    frame = Frame(Command(f"exit{LONG}{''.join(pieces)}; echo ran # end", shell=shell))
+    start = data.draw(st.integers(frame.opening.index(LONG.encode()), len(frame.opening)))
+    done = subprocess.run(["sh", "-c", frame.line], input=frame.opening[start:], capture_output=True)
+    assert done.stdout == b""
 
 
 def test_a_bash_whose_read_lacks_blocks_runs_the_script_too():
