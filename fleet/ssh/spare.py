@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fleet.ssh.session import Kind, Sink
 
 # What these start can outlive the command, and would then print into the next one's output.
-_BACKGROUND = re.compile(r"(?<![&|>])&(?![&>])|[<>]\(|coproc")
+_BACKGROUND = re.compile(r"(?<![&|>])&(?![&>])|[<>]\(|coproc|\btimeout\b")
 
 
 def suits_a_spare(command: Command) -> bool:
@@ -68,7 +68,7 @@ class Spare(Session):
         """None if the shell has gone or does not answer, and nothing ran."""
         self.is_fit = False
         # The link may have died during the wait, so the shell must answer before it gets the command.
-        if not self._answers(stop, patience):
+        if not self._answers(stop, min(patience, command.deadline or patience)):
             return None
         self._command = command
         self._send(in_subshell(command.text), sinks)

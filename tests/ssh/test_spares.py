@@ -87,7 +87,8 @@ def test_no_command_gets_the_output_of_another(bench, box):
     bench.declare(entry("box", box.port))
     with remotes() as hosts:
         shell = prepare(box, hosts["box"])
-        for text in ("(sleep 0.3; echo late) &", "true > >(sleep 0.3; echo late)"):
+        outlives_timeout = "timeout --foreground 1 sh -c '(sleep 2; echo late) | cat'"
+        for text in ("(sleep 0.3; echo late) &", "true > >(sleep 0.3; echo late)", outlives_timeout):
             assert hosts["box"].run(command(text)).stdout == b"late\n"
         assert hosts["box"].run(command("true && echo $$ 2>&1 |& cat")).stdout.decode() == f"{shell}\n"
         with ThreadPoolExecutor(4) as pool:
