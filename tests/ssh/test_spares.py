@@ -155,7 +155,7 @@ def test_a_late_command_is_ended_and_an_unused_shell_leaves(bench, box, monkeypa
 
 
 def test_a_hub_keeps_a_shell_waiting_until_a_change_or_its_end(bench, box):
-    bench.declare(entry("box", box.port) + "[hubs.lab]")
+    bench.declare(entry("box", box.port) + "[hubs.lab]\nallow_commands = ['sed -i *']")
     bench.sync()
     with HubProcess(bench.profile("lab")) as hub:
         [shell] = eventually(lambda: waiting(box))
@@ -163,5 +163,8 @@ def test_a_hub_keeps_a_shell_waiting_until_a_change_or_its_end(bench, box):
             assert hub.call("run", hosts=["box"], command="echo $$") == f"== box\n{shell}"
         hub.call("write", hosts=["box"], path=".bashrc", content="export PLACE=cellar\n")
         assert hub.call("run", hosts=["box"], command="echo $PLACE") == "== box\ncellar"
+        eventually(lambda: waiting(box))
+        hub.call("run", hosts=["box"], command="sed -i s/cellar/attic/ .bashrc")
+        assert hub.call("run", hosts=["box"], command="echo $PLACE") == "== box\nattic"
         eventually(lambda: waiting(box))
     eventually(lambda: not waiting(box))

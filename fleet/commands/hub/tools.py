@@ -54,6 +54,8 @@ def run(request: Request) -> Proposal:
             reached = [host for host, each in zip(hosts, results, strict=True) if each.exit_code is not None]
             link = access.masters.client.link
             access.masters.spares.prepare(link(route_to(host)) for host in reached[:HOSTS_AHEAD])
+        else:  # also after a change that allow_commands let through
+            access.masters.spares.close()
         return folded(said, "Narrow it with grep, head or tail, or name fewer hosts.")
 
     reasons = why_not_read_only(command, hosts, request.hub.settings.allow_commands)
