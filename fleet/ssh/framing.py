@@ -60,6 +60,9 @@ class Frame:
         # For a shell's arguments. On a line of its own, the last program takes the shell's place, as with
         # ssh. Otherwise `pgrep -f` would find its own pattern there.
         argument = f"{marks}\n{command.text}"
+        if command.shell == "bash or sh" and command.stdin == b"":
+            # As in a spare. Given an empty pipe, rg would search that and not the folder.
+            argument = f"exec </dev/null; {argument}"
         if command.sudo:
             self.line, self.opening = _through_sh(self._as_root(command))
         elif command.shell == "sh":

@@ -55,7 +55,9 @@ class Spare(Session):
     """One such shell. It spares each command the start of a session and of a shell."""
 
     def __init__(self, link: Link, login_shell: str) -> None:
-        super().__init__(Command(RUN_EACH_LINE, shell="bash or sh"), len, len, login_shell)
+        # With no input at all, the shell would get /dev/null, and never see a command.
+        waiting = Command(RUN_EACH_LINE, shell="bash or sh", stdin=b"\n")
+        super().__init__(waiting, len, len, login_shell)
         self.socket = link.socket
         self.master = mux.identity(link.socket)
         self.is_fit = True  # for another command

@@ -51,6 +51,15 @@ def test_a_waiting_shell_runs_a_command_as_a_new_one_does(bench, box):
             assert (done.stdout.decode(), done.stderr, done.exit_code) == (f"{shell} é!\n", b"\\\n", 3), user
 
 
+def test_a_command_with_no_input_gets_dev_null_from_a_new_shell_and_a_waiting_one(bench, box):
+    bench.declare(entry("box", box.port))
+    with remotes() as hosts:
+        look = command("readlink /proc/self/fd/0")
+        assert hosts["box"].run(look).stdout == b"/dev/null\n"
+        prepare(box, hosts["box"])
+        assert hosts["box"].run(look).stdout == b"/dev/null\n"
+
+
 def test_a_long_command_runs_in_a_waiting_shell_that_finds_no_program(bench, box):
     box.sh("sed -i '1i PATH=/nowhere:/opt/sh' ~hermes/.bashrc; mkdir /opt/sh; ln -s /bin/sh /opt/sh")
     bench.declare(entry("box", box.port))
