@@ -68,7 +68,7 @@ describe() {
     # shellcheck disable=SC2086
     set -- $1
     set +f
-    [ $# -gt 5 ] || exit 1
+    [ $# -gt 5 ] || fail "ls is missing, or cannot list the files in $folder/"
     letters=${1#?} owner=$3:$4 size=$5
 }
 
