@@ -50,7 +50,8 @@ class Rig:
         (folder / "known_hosts").write_text("* " + (folder / "host_key.pub").read_text())
         (folder / "sshd_config").write_text(
             f"HostKey {folder}/host_key\nAuthorizedKeysFile {folder}/key.pub\nStrictModes "
-            "no\nMaxStartups 2000\nPidFile none\nLogLevel QUIET\nSubsystem sftp internal-sftp\n"
+            "no\nMaxStartups 2000\nPidFile none\nLogLevel QUIET\n"
+            "Subsystem sftp /usr/lib/openssh/sftp-server\n"  # as Debian ships it
         )
         os.makedirs("/run/sshd", exist_ok=True)
         self._servers = [
