@@ -42,7 +42,7 @@ kill -KILL $targets; exit 0
 """
 
 # A start-up file may swallow the front of a long line. With no "#", the rest ends in an open quote.
-_ESCAPES = {byte: f"\\{byte:03o}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "'\\%#"}
+_UNESCAPED = frozenset(map(chr, range(32, 127))) - frozenset("'%#")
 
 
 class Frame:
@@ -169,7 +169,10 @@ def _evaluated(text: str) -> str:
 
 def _escaped(script: str) -> str:
     """In printable ASCII, since `read` mangles other bytes in some versions and locales."""
-    return os.fsencode(script).decode("latin-1").translate(_ESCAPES)
+    text = os.fsencode(script).decode("latin-1").replace("\\", "\\134")
+    for letter in set(text) - _UNESCAPED:  # several times as fast as str.translate
+        text = text.replace(letter, f"\\{ord(letter):03o}")
+    return text
 
 
 def _bash_line(script: str, command: Command) -> bytes:
