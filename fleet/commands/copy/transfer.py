@@ -26,6 +26,7 @@ from fleet.ssh.command import Command, Sudo
 from fleet.ssh.remote import Remote, Sink
 
 _HEADER_LIMIT = 64
+_SMALL_FILE = 1 << 16  # bytes. Up to this, reading it whole takes fewer system calls than a stream
 _SKIPPED_SOCKET = re.compile(r"(?m)^\w*: (?:\./)?(.*): (?:socket ignored|.* cannot archive sockets)")
 
 
@@ -55,8 +56,11 @@ class Transfer:
 
     def send_bytes(self, content: bytes, path: str) -> str:
         """Gives the path that was written, as do the other ways to send."""
-        landed = self._run(scripts.receive_file(Spot(path, ""), len(content), 0o644), content)
-        self.size += len(content)
+        return self._send_content(content, Spot(path, ""), 0o644)
+
+    def _send_content(self, content: bytes, spot: Spot, mode: int) -> str:
+        landed = self._run(scripts.receive_file(spot, len(content), mode), content)
+        self._count(len(content))
         return landed
 
     def send(self, source: Path, spot: Spot) -> str:
@@ -64,10 +68,12 @@ class Transfer:
             return self._send_folder(source, spot)
         with open(source, "rb") as file, contextlib.ExitStack() as stack:
             status = os.fstat(file.fileno())
+            mode = status.st_mode & archive.NEW_MODE
+            if status.st_size <= _SMALL_FILE:
+                return self._send_content(file.read(), spot, mode)
             if self.meter:
                 stack.enter_context(self.meter.watching(file.fileno()))
-            script = scripts.receive_file(spot, status.st_size, status.st_mode & archive.NEW_MODE)
-            landed = self._run(script, file.fileno())
+            landed = self._run(scripts.receive_file(spot, status.st_size, mode), file.fileno())
         self.size += status.st_size
         return landed
 
