@@ -163,6 +163,15 @@ def test_a_late_command_is_ended_and_an_unused_shell_leaves(bench, box, monkeypa
         eventually(lambda: not waiting(box))
 
 
+def test_a_silent_host_keeps_a_hub_from_getting_ready_on_no_other(bench, box):
+    with Relay() as silent:
+        bench.declare(entry("asleep", silent.port) + entry("box", box.port) + "[hubs.lab]")
+        bench.sync()
+        with HubProcess(bench.profile("lab")):
+            eventually(lambda: waiting(box))
+            assert any(f"-p {silent.port}" in line for line in bench.processes())  # that login still waits
+
+
 def test_a_hub_keeps_a_shell_waiting_until_a_change_or_its_end(bench, box):
     bench.declare(entry("box", box.port) + "[hubs.lab]\nallow_commands = ['sed -i *']")
     bench.sync()

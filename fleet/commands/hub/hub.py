@@ -22,6 +22,7 @@ from fleet.ssh.user_config import UserConfig
 from fleet.workspace import Workspace, route_to
 
 _RETRY_AFTER = 5  # seconds
+_BETWEEN_LOGINS = 0.05  # seconds at most, so that a slow or silent host holds up no other
 
 _TOOLS: dict[str, Callable[[Request], Proposal | str]] = {
     "fleet_hosts": tools.list_hosts,
@@ -54,13 +55,24 @@ class Hub:
         )
 
     def connect(self, stop: Event) -> None:
-        """While the user types."""
+        """While the user types. One login after another, since all at once would slow Hermes's start."""
         request = self._request({}, stop)
         client, masters = request.access.workspace.client, request.access.masters
         routes = [route_to(host) for host in request.members][: tools.HOSTS_AHEAD]
         client.prefetch(routes)
-        in_parallel(lambda route: masters.ensure(client.link(route), stop), routes, len(routes), stop)
-        masters.spares.prepare(map(client.link, routes))
+        turn = threading.Lock()
+
+        def log_in(number: int) -> None:
+            link = client.link(routes[number])
+            has_turn = turn.acquire(timeout=number * _BETWEEN_LOGINS)
+            try:
+                if not masters.ensure(link, stop).failure:
+                    masters.spares.prepare([link])
+            finally:
+                if has_turn:
+                    turn.release()
+
+        in_parallel(log_in, range(len(routes)), len(routes), stop)
 
     def propose(self, tool: str, args: dict[str, Any], stop: Event) -> dict[str, Any]:
         try:
