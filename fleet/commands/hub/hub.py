@@ -16,7 +16,7 @@ from fleet.inventory.model import InventoryError
 from fleet.log.store import Approval
 from fleet.parallel import in_parallel
 from fleet.plugin.profile import FleetProfile
-from fleet.profiles.snapshot import Snapshot
+from fleet.profiles.record import read_record
 from fleet.ssh.masters import Masters
 from fleet.ssh.user_config import UserConfig
 from fleet.workspace import Workspace, route_to
@@ -120,7 +120,7 @@ class Hub:
 
     def _workspace(self) -> Workspace:
         """Read again when the inventory or the ssh config has changed."""
-        record = Snapshot(self._profile.folder).record
+        record = read_record(self._profile.folder)
         if record is None:
             raise FleetError("The hub's record is lost.", "Run: fleet sync")
         path, config = Path(record.inventory), UserConfig.of_user()

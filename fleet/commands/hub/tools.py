@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from fleet.causes import Cause
 from fleet.commands.access import Access
-from fleet.commands.ask import Question, ask
 from fleet.commands.copy.command import Location, copy, describe_copy
 from fleet.commands.hub.folding import LIMIT, Said, excerpt, folded, remark_on
 from fleet.commands.hub.proposal import Proposal, Request
@@ -113,6 +112,8 @@ def _location(request: Request, name: str) -> Location:
 
 
 def ask_agents(request: Request) -> str:
+    from fleet.commands.ask import Question, ask  # it is a third of a hub's start, and seldom needed
+
     # Hermes would attach a picture from this machine if its path came first.
     question = Question(f"The hub {request.hub.name} asks:\n{request.text('question')}", _AGENTS_TIMEOUT)
     hosts = [host for host in request.hosts if host.settings.profile]
