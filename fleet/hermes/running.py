@@ -83,6 +83,17 @@ def keep_launch_target(is_fleets: Callable[[Path], bool]) -> None:
     vars(loader)["load_hermes_dotenv"] = load_launch_env
 
 
+def skip_backend_probe(has_no_terminal: Callable[[], bool]) -> None:
+    """For its prompt, Hermes asks the terminal's host about itself. Where there is none, that only delays."""
+    builder = import_module("agent.prompt_builder")
+    probe: Any = getattr(builder, "_probe_remote_backend", None)
+
+    def probe_if_there_is_one(*args: Any, **options: Any) -> Any:
+        return None if has_no_terminal() else probe(*args, **options)
+
+    vars(builder)["_probe_remote_backend"] = probe_if_there_is_one
+
+
 def resolves_paths_here() -> bool:
     """Hermes 0.19's file tools resolve `~`, relative paths and symlinks on this machine."""
     return find_spec("tools.file_tools_paths") is None

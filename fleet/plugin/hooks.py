@@ -37,6 +37,7 @@ def register(ctx: Any, fleet: list[str]) -> None:
         _mended.add("context")
     if profile and profile.is_hub:
         hub_tools.register(ctx, process_for(fleet, profile))
+        running.skip_backend_probe(lambda: running.session_folder() == profile.folder)
     if profile and (profile.is_hub or profile.read_only) and running.is_for_conversations():
         process_for(fleet, profile).start()  # while the user types
     _prepare_session()

@@ -72,6 +72,12 @@ def test_without_the_plugin_a_hub_runs_nothing(bench, hermes, model, made):
     assert "lab is a hub" in model.results[0] and not (bench.folder / "local").exists()
 
 
+def test_hermes_does_not_probe_the_terminal_that_a_hub_lacks(bench, hermes, model, made):
+    bench.edit("lab", "fleet-ssh/ssh", "#!/bin/sh\n", f"#!/bin/sh\ntouch {bench.folder}/probed\n")
+    hermes("lab", LOOK)
+    assert "on-pi1" in model.results[0] and not (bench.folder / "probed").exists()
+
+
 def test_cron_reads_but_changes_nothing(bench, model, made):
     hermes = ["hermes", "-p", "lab", "cron"]
     assert run([*hermes, "create", "1h", turns(LOOK, change("x")), "--name", "job"], input="").returncode == 0
