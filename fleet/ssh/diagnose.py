@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from pathlib import Path
+from typing import NamedTuple
 
 from fleet import files
 from fleet.causes import Cause
@@ -62,6 +63,28 @@ def host_key(log: str) -> tuple[str, str] | None:
     """The type and fingerprint of the key that the host showed."""
     match = re.search(r"Server host (?:key|certificate): (\S+) (\S+:[^\s,]+)", log)
     return (match[1], match[2]) if match else None
+
+
+class LoggedKey(NamedTuple):
+    """One of the user's keys, as ssh's log names it."""
+
+    path: str  # or the comment of a key that only an agent holds
+    fingerprint: str
+    is_in_agent: bool
+
+
+def offered_keys(log: str) -> list[LoggedKey]:
+    return _keys_after("Offering public key", log)
+
+
+def accepted_keys(log: str) -> list[LoggedKey]:
+    """Those that the host would take. ssh may yet fail to sign with one."""
+    return _keys_after("Server accepts key", log)
+
+
+def _keys_after(words: str, log: str) -> list[LoggedKey]:
+    found = re.findall(rf"{words}: (.*?) \S+ (SHA256:\S*)(.*)", log)
+    return [LoggedKey(path, fingerprint, "agent" in source.split()) for path, fingerprint, source in found]
 
 
 def forwarding_error(link: Link, jump_log: str) -> str:
@@ -159,14 +182,14 @@ def _denied(link: Link, log: str, said: str, last: str) -> Finding:
         path = shlex.quote(unreadable[1])
         fix = Fix(command=f'sudo chown "$USER" {path} && chmod 600 {path}')
         return Finding(Cause.KEY_PERMISSIONS, f"You may not read {files.tilde(unreadable[1])}.", fix)
-    accepted = re.search(r"Server accepts key: (.*?) \S+ SHA256:", log)
-    if lost := _lost_key(log):
+    accepted = accepted_keys(log)
+    if lost := _lost_key(accepted):
         detail = f"There is only the public half of the key {files.tilde(lost)}, and no agent holds it."
         advice = "Put the private key back, or load it into your agent. For a new pair, delete the .pub file."
         return Finding(Cause.KEY_MISSING, detail, Fix(advice))
     keys = [os.path.expanduser(key) for key in link.settings.identityfile]
     # An old-style key hides its public half behind the passphrase too, so ssh cannot even offer it.
-    locked = accepted[1] if accepted else next(filter(_is_sealed, keys), None)
+    locked = accepted[0].path if accepted else next(filter(_is_sealed, keys), None)
     if locked and (not accepted or "publickey" in last):
         return Finding(
             Cause.KEY_LOCKED,
@@ -183,15 +206,14 @@ def _denied(link: Link, log: str, said: str, last: str) -> Finding:
     return Finding(Cause.AUTH_DENIED, f"{link.label}: {last.partition(': ')[2] or last}", _INSTALL_KEY)
 
 
-def _lost_key(log: str) -> str | None:
+def _lost_key(accepted: list[LoggedKey]) -> str | None:
     """A key that the host would take, if ssh had its private half to sign with."""
-    accepted = re.findall(r"Server accepts key: (.*?) \S+ SHA256:(.*)", log)
-    if not accepted or any("agent" in source.split() for _, source in accepted):
+    if not accepted or any(key.is_in_agent for key in accepted):
         return None
     # A private key that is there, but locked, is the nearer way in.
-    if any(os.path.exists(key) and not key.endswith(".pub") for key, _ in accepted):
+    if any(os.path.exists(key.path) and not key.path.endswith(".pub") for key in accepted):
         return None
-    return str(accepted[0][0]).removesuffix(".pub")
+    return accepted[0].path.removesuffix(".pub")
 
 
 def _is_sealed(key: str) -> bool:

@@ -7,6 +7,7 @@ import shlex
 from fleet import files
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix, warning
+from fleet.ssh.diagnose import accepted_keys, offered_keys
 from fleet.ssh.link import Link
 
 
@@ -39,12 +40,13 @@ def key_not_recorded(link: Link, log: str, size_before: int) -> Finding | None:
 
 def key_refused(link: Link, log: str) -> Finding | None:
     """For a login that worked. ssh goes on to the keys of the ssh config when the inventory's is refused."""
-    offered = dict(re.findall(r"Offering public key: (.*?) \S+ (SHA256:\S+)", log))
-    accepted = re.findall(r"Server accepts key: (.*?) \S+ (SHA256:\S+)", log)
-    own = link.route.key
-    if not own or own not in offered or not accepted or offered[own] in dict(accepted).values():
+    offered = {key.path: key.fingerprint for key in offered_keys(log)}
+    own, accepted = link.route.key, accepted_keys(log)
+    if not own or own not in offered or not accepted:
         return None
-    other = files.tilde(accepted[-1][0])
+    if any(key.fingerprint == offered[own] for key in accepted):
+        return None
+    other = files.tilde(accepted[-1].path)
     detail = (
         f"The host refuses the inventory's key, {files.tilde(own)}. The login works only through {other}."
     )
