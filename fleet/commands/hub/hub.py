@@ -105,7 +105,7 @@ class Hub:
         except FleetError as error:
             return _explained(error)
         finally:
-            if approval == "approved":
+            if not proposal.only_reads:
                 access.masters.spares.close()  # the change may concern what a shell reads when it starts
 
     def _request(self, args: dict[str, Any], stop: Event) -> Request:

@@ -26,6 +26,7 @@ class Proposal:
     question: str | None = None  # for the user; None if it only reads
     why: str = ""  # why it needs a yes, for the agent
     commands: list[str] = field(default_factory=list)  # for Hermes's deny rules
+    only_reads: bool = False  # even without allow_commands, which lets changes through unasked
 
 
 class Refusal(FleetError):

@@ -42,24 +42,24 @@ def run(request: Request) -> Proposal:
                 command, names, f"The user's deny rule {rule!r} forbids it. Do not try another way."
             )
 
+    only_reads = not why_not_reading(command)
+
     def do(access: Access) -> str:
         with tempfile.TemporaryDirectory(prefix="fleet-hub-") as spool:
-            job = Run(command, spool, deadline, shell="bash or sh", only_reads=not why_not_reading(command))
+            job = Run(command, spool, deadline, shell="bash or sh", only_reads=only_reads)
             results = job.on(access, hosts).hosts
             said = [
                 (result.name, excerpt(_ending(result), result.stdout, result.stderr)) for result in results
             ]
-        if job.only_reads:  # the model's next command is often for the same hosts
+        if only_reads:  # the model's next command is often for the same hosts
             reached = [host for host, each in zip(hosts, results, strict=True) if each.exit_code is not None]
             link = access.masters.client.link
             access.masters.spares.prepare(link(route_to(host)) for host in reached[:HOSTS_AHEAD])
-        else:  # also after a change that allow_commands let through
-            access.masters.spares.close()
         return folded(said, "Narrow it with grep, head or tail, or name fewer hosts.")
 
     reasons = why_not_read_only(command, hosts, request.hub.settings.allow_commands)
     if not reasons:
-        return Proposal(command, names, do, commands=commands)
+        return Proposal(command, names, do, commands=commands, only_reads=only_reads)
     why = next(iter(reasons.values()))
     request.refuse_read_only(command, [host for host in hosts if host.name in reasons], why)
     proposal = request.change(command, "Run", hosts, why, do, command)
