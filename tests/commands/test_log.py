@@ -106,11 +106,46 @@ def test_writers_that_all_find_the_file_full_start_one_new_file_and_lose_nothing
         "echo s3cr3t | sudo -S true",
         "echo pi:s3cr3t | chpasswd",
         "cat > .env <<END\nX=s3cr3t\nEND",
+        "cat <<A 3<<A\nx\nA\ns3cr3t\nA",
+        "sh -c 'cat <<\"E\"\ns3cr3t\nE'",
+        "cat <<E\nx\nE\ncat <<E\ns3cr3t\nE",
+        "echo 'a&s3cr3t' | sudo -S true",
+        'echo "a\\";s3cr3t" | sudo -k -S true',
+        "echo s3cr3t 2>/dev/null | sudo --stdin true",
+        "sh -c 'echo s3cr3t | sudo -S true'",
+        "curl -H 'Authorization: token s3cr3t' https://example.org",
+        'curl -d \'{"password": "a s3cr3t"}\' https://example.org',
+        "mysql -e 'use a; select 1' -ps3cr3t",
+        "smbclient -U 'me%s3cr3t' -L nas",
+        "wpa_passphrase home 'a|s3cr3t'",
+        "env 'TOKEN='s3cr3t x",
+        "env API_KEY2=a\\ s3cr3t x",
+        "true # don't\nPASSWORD='a s3cr3t' x",
     ],
 )
 def test_what_stands_in_a_secrets_place_is_masked(command):
     masked = without_secrets(command, [])
     assert "s3cr3t" not in masked and masked[:3] == command[:3]
+
+
+@pytest.mark.parametrize(
+    ("command", "logged"),
+    [
+        ("grep 'token=' app.conf", "grep 'token=' app.conf"),
+        ('grep "Failed password " auth.log', 'grep "Failed password " auth.log'),
+        ("curl -H 'X-Token: abc' nas", "curl -H 'X-Token: ********' nas"),
+        ('grep x <<< "a b"', "grep x <<< ********"),
+        ("cat <<'END' | tee a\ndon't\nEND", "cat <<'END' | tee a\n********\nEND"),
+    ],
+)
+def test_a_mask_hides_no_later_command(command, logged):
+    assert without_secrets(f"{command}\nrm -r 'x y'", []) == f"{logged}\nrm -r 'x y'"
+
+
+@pytest.mark.parametrize("line", ["SUDO_PASSWORD=correct horse # mine", "KEY2 = 'correct horse'\r"])
+def test_a_profiles_secret_is_masked_whole(tmp_path, line):
+    (tmp_path / ".env").write_text(f"{line}\nA=b\n")
+    assert without_secrets("unlock 'correct horse'", [tmp_path]) == "unlock '********'"
 
 
 def test_run_read_only_refuses_a_change_before_any_connection(bench):
