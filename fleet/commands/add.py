@@ -18,9 +18,10 @@ from fleet.importers.new_hosts import names_for
 from fleet.inventory.edit import InventoryFile, editing, hosts_section
 from fleet.inventory.host_edits import refuse_side_effects
 from fleet.inventory.jumps import names_in_jumps
-from fleet.inventory.load import from_tables, parse, read_toml
+from fleet.inventory.load import from_tables, parse
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import expand
+from fleet.inventory.toml_text import read_toml
 from fleet.results import Outcome
 from fleet.trees import Tree, merged
 from fleet.workspace import Workspace, route_to

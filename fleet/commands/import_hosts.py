@@ -11,8 +11,9 @@ from fleet.importers import profiles, ssh_config
 from fleet.importers.found import Harvest
 from fleet.importers.new_hosts import ImportResult, NewHosts, move_to_defaults
 from fleet.inventory.edit import InventoryFile
-from fleet.inventory.load import from_tables, read_toml
+from fleet.inventory.load import from_tables
 from fleet.inventory.model import HOST_LIMIT
+from fleet.inventory.toml_text import read_toml
 from fleet.progress import OnProgress, no_progress
 from fleet.results import Outcome
 from fleet.ssh.client import Client

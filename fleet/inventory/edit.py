@@ -11,7 +11,7 @@ import tomlkit
 from tomlkit.items import Table
 
 from fleet import files
-from fleet.inventory.load import read_toml
+from fleet.inventory.toml_text import read_toml
 from fleet.trees import Tree, leaves
 
 _HEADER = """\

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
 
 from fleet.errors import FleetError
-from fleet.inventory.load import read_toml
 from fleet.inventory.model import Host, Inventory, dotted
 from fleet.inventory.ranges import expand, has_range, narrowed
 from fleet.inventory.selectors import terms_of
 from fleet.inventory.statements import Statements
 from fleet.inventory.tables import lower_keys
+from fleet.inventory.toml_text import read_toml
 from fleet.trees import KeyPath, Tree
 
 

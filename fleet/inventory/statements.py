@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import tomlkit
 
-from fleet.inventory.load import STRING_OR_COMMENT
+from fleet.inventory.toml_text import STRING_OR_COMMENT
 from fleet.trees import KeyPath
 
 
