@@ -7,9 +7,11 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Any, Literal
 
 import tomlkit
+from tomlkit.items import Array, Item
 
 from fleet.inventory.toml_text import STRING_OR_COMMENT
 from fleet.trees import KeyPath
@@ -107,7 +109,8 @@ class Statements:
         for index, statement in enumerate(self._all):
             if statement.kind == "pair" and statement.path in absent:
                 start, end = statement.value
-                written = tomlkit.item(absent.pop(statement.path)).as_string()
+                old = tomlkit.value(statement.text[start:end])
+                written = _changed(old, absent.pop(statement.path)).as_string()
                 self._replace(index, statement.text[:start] + written + statement.text[end:])
         for path, value in absent.items():
             if not self._edit_inline_table(path, value):
@@ -145,16 +148,36 @@ class Statements:
             table: Any = whole
             for key in path[length:-1]:
                 table = table[_as_spelled(table, key)]
+            last = _as_spelled(table, path[-1])
             if value is None:
-                table.pop(_as_spelled(table, path[-1]), None)
+                table.pop(last, None)
             else:
-                table[_as_spelled(table, path[-1])] = value
+                table[last] = _changed(table.get(last), value)
             self._replace(index, statement.text[:start] + whole.as_string() + statement.text[end:])
             return True
         return False
 
     def _replace(self, index: int, text: str) -> None:
         self._all[index : index + 1] = _split(text, self._all[index].table)
+
+
+def _changed(old: object, new: str | list[str]) -> Item:
+    """A list changes in place, so that its other items keep their lines and comments."""
+    if not (isinstance(old, Array) and isinstance(new, list)):
+        return tomlkit.item(new)
+    items = [str(item).strip().lower() for item in old]
+    for kind, start, end, new_start, new_end in reversed(SequenceMatcher(None, items, new).get_opcodes()):
+        if kind == "equal":
+            continue
+        words = new[new_start:new_end]
+        for index in reversed(range(start + len(words), end)):
+            del old[index]
+        for index, word in enumerate(words, start):
+            if index < end:
+                old[index] = word
+            else:
+                old.insert(index, word)
+    return old
 
 
 def _without_double_blank(before: list[_Statement], gap: list[_Statement]) -> list[_Statement]:

@@ -87,3 +87,19 @@ def test_renaming_changes_nothing_but_the_name(text, data):
     after = read(edits.text)
     assert meanings(after) == meanings(before, old, "fresh") and after.hosts["fresh"].renamed_from == old
     assert_layout_kept(text, edits.text)
+
+
+@given(st.lists(st.sampled_from(["a", "B", "c", "a, c", "d"]), min_size=1, unique=True), st.booleans())
+def test_a_hubs_list_keeps_the_comments_on_its_other_hosts(items, inline):
+    listed = "".join(f'  "{item}", # why {item}\n' for item in items) + '  "e", # why e\n'
+    hub = f"[hubs]\nlab = {{ hosts = [\n{listed}] }}\n" if inline else f"[hubs.lab]\nhosts = [\n{listed}]\n"
+    text = "".join(f"[hosts.{name}]\n" for name in "abcde") + hub
+    before = read(text)
+    removal, renaming = HostEdits(text, before), HostEdits(text, before)
+    removal.remove(["d"])
+    renaming.rename(before.hosts["d"], "z", None)
+    members = {host.name for host in before.hubs["lab"].members}
+    for edits, new in ((removal, set()), (renaming, {"z"} if "d" in members else set())):
+        assert {host.name for host in read(edits.text).hubs["lab"].members} == members - {"d"} | new
+        if "a, c" not in items:
+            assert all(f'  "{item}", # why {item}\n' in edits.text for item in {*items, "e"} - {"d"})
