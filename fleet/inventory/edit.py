@@ -11,6 +11,7 @@ import tomlkit
 from tomlkit.items import Table
 
 from fleet import files
+from fleet.errors import FleetError
 from fleet.inventory.toml_text import read_toml
 from fleet.trees import Tree, leaves
 
@@ -34,7 +35,7 @@ class InventoryFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        content = files.read_bytes(path)
+        self._read = content = files.read_bytes(path)
         self.exists = content is not None
         self.text = _HEADER if content is None else files.decode(content, path)
         self._encoding = "utf-8-sig" if (content or b"").startswith(b"\xef\xbb\xbf") else "utf-8"
@@ -56,6 +57,9 @@ class InventoryFile:
         self._append(f"\n[hubs.{name}]\n")
 
     def save(self) -> None:
+        if files.read_bytes(self.path) != self._read:
+            message = f"{self.path} was changed by another program meanwhile, so fleet saved nothing."
+            raise FleetError(message, "Run the command again.")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         mode = self.path.stat().st_mode & 0o777 if self.exists else 0o644
         files.replace(self.path, self.text.encode(self._encoding), mode)
