@@ -14,7 +14,7 @@ from fleet.errors import FleetError
 from fleet.findings import Finding, Fix
 from fleet.hermes.home import Home
 from fleet.hermes.rules import HermesRules
-from fleet.importers.new_hosts import names_for
+from fleet.importers.naming import held_names, names_for
 from fleet.inventory.edit import InventoryFile, editing, hosts_section
 from fleet.inventory.host_edits import refuse_side_effects
 from fleet.inventory.jumps import names_in_jumps
@@ -82,7 +82,7 @@ def _choose(file: InventoryFile, workspace: Workspace, request: Request) -> _Cho
     workspace.client.prefetch(map(route_to, [*present.values(), *candidates]))
     accounts = {name: workspace.client.link(route_to(host)).account for name, host in present.items()}
     known = {account: name for name, account in reversed(accounts.items())}
-    words = names_in_jumps([*present.values(), *candidates]) | workspace.inventory.hubs.keys()
+    taken = names_in_jumps([*present.values(), *candidates]) | held_names(workspace.inventory).keys()
     choice = _Choice()
     for table, host, name in zip(tables, candidates, wished, strict=True):
         account = workspace.client.link(route_to(host)).account
@@ -90,7 +90,7 @@ def _choose(file: InventoryFile, workspace: Workspace, request: Request) -> _Cho
             message = f"{name} is already a host, with another address or account."
             raise FleetError(message, f"Choose another --name, or first run: fleet remove {name}")
         name = name or known.get(account)
-        name = name or next(n for n in names_for(host.address) if n not in accounts and n not in words)
+        name = name or next(n for n in names_for(host.address) if n not in accounts and n not in taken)
         if name not in accounts:
             accounts[name] = account
             known.setdefault(account, name)

@@ -20,7 +20,7 @@ def init(path: Path, addresses: list[str]) -> ImportOutcome:
         file.save()
         return ImportOutcome([])
     home = Home.of_user()
-    return add_hosts(file, Harvest(list(map(found_at, addresses)), hoist=True), home, home.client())
+    return add_hosts(file, Harvest(list(map(found_at, addresses)), shares_defaults=True), home, home.client())
 
 
 def found_at(text: str) -> Found:

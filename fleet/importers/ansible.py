@@ -32,7 +32,7 @@ def harvest(path: Path | None) -> Harvest:
             f"Ansible finds no hosts in {path}." + (f" It says:\n{said}" if said else ""),
             f"Check it with: ansible-inventory -i {path} --list",
         )
-    result = Harvest(hoist=True)
+    result = Harvest(shares_defaults=True)
     everyone = table(lookup(listing, ("_meta", "hostvars")))
     built_in = _built_in_variables(path, groups, everyone)
     for name, chain in groups.items():

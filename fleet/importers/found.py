@@ -21,5 +21,5 @@ class Harvest:
     hosts: list[Found] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # each with the reason
     same_as: dict[str, str] = field(default_factory=dict)  # a skipped label, and the one that stands for it
-    aliases_jumps: bool = False  # whether the source's own hosts outrank the user's ssh aliases in a jump
-    hoist: bool = False  # whether shared values belong in the [defaults] of a new inventory
+    jumps_name_own_hosts: bool = False  # in a jump, the source's own hosts outrank the user's ssh aliases
+    shares_defaults: bool = False  # shared values belong in the [defaults] of a new inventory

@@ -1,26 +1,22 @@
 """Turn found hosts into new inventory tables that mean what the source meant."""
 
-import ipaddress
-import itertools
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fleet.causes import Cause
 from fleet.errors import FleetError
 from fleet.findings import warning
-from fleet.hermes.home import RESERVED_NAMES
 from fleet.importers.found import Harvest
+from fleet.importers.naming import held_names, names_for
 from fleet.importers.source import Candidate, candidates
 from fleet.inventory.edit import hosts_section
-from fleet.inventory.hosts import NAME, legal_name
 from fleet.inventory.jumps import names_in_jumps
 from fleet.inventory.model import Address, Host, Inventory
 from fleet.results import WHEN_SET, HostResult
 from fleet.ssh.client import Client
 from fleet.ssh.resolver import Unresolvable
-from fleet.trees import Tree, canonical, merged
+from fleet.trees import Tree, merged
 from fleet.workspace import route_to
 
 
@@ -37,7 +33,8 @@ class NewHosts:
 
     def __init__(self, document: Tree, load: Callable[[Tree], Inventory], client: Client) -> None:
         self._document, self._load, self._client = document, load, client
-        self._present = load(document).hosts
+        inventory = load(document)
+        self._present, self._held = inventory.hosts, held_names(inventory)
         self._alone: dict[str, Host] = {}  # each new host without this inventory's defaults
         self._names: dict[str, str] = {}  # what each candidate is called in the inventory
         self.results: list[ImportResult] = []
@@ -52,7 +49,7 @@ class NewHosts:
         everyone = [*self._present.values(), *(candidate.host for candidate in found)]
         self._client.prefetch(map(route_to, everyone))
         known = {self._account(host): name for name, host in self._present.items()}
-        words = names_in_jumps(everyone)
+        jump_names = names_in_jumps(everyone)
         labels, seen = {candidate.label.lower() for candidate in found}, set[str]()
         added: dict[str, Tree] = {}
         for candidate in sorted(found, key=lambda candidate: len(candidate.host.jumps)):
@@ -61,17 +58,18 @@ class NewHosts:
                 self._skip(candidate.label, reason)
                 continue
             account = self._account(host)
-            name = (
-                label if label in self._present else "" if candidate.name_is_fixed else known.get(account, "")
-            )
+            name = None if candidate.name_is_fixed else known.get(account)
+            if label in self._present:
+                name = label
             if not name:
                 name = known[account] = next(
                     name
                     for name in names_for(candidate.label)
                     if name not in self._present
                     and name not in self._alone
+                    and name not in self._held
                     and (name == label or name not in labels)
-                    and (name not in words or name == host.address.lower())
+                    and (name not in jump_names or name == host.address.lower())
                 )
                 self._alone[name], added[host.name] = host, candidate.table_with(self._names)
                 self.results.append(ImportResult(name, address=host.address))
@@ -91,6 +89,8 @@ class NewHosts:
         entry = self._present.get(candidate.label.lower())
         if entry and self._account(entry) != account:
             return "the inventory has a host of this name, with another target"
+        if candidate.name_is_fixed and (holder := self._held.get(candidate.label.lower())):
+            return f"in the inventory, this name belongs to {holder}"
         for hop in candidate.host.jumps:
             if isinstance(hop, Host) and hop.name not in self._names:
                 return "its jump host was skipped"
@@ -133,32 +133,3 @@ class NewHosts:
 
     def _account(self, host: Host) -> object:
         return self._client.link(route_to(host)).account
-
-
-def names_for(label: str) -> Iterator[str]:
-    """nas.lan becomes nas, or nas-lan if that is taken; 10.0.0.5 becomes ip-10-0-0-5."""
-    whole = legal_name(label)
-    try:
-        ipaddress.ip_address(label)
-        choices = [whole := f"ip-{whole}"]
-    except ValueError:
-        choices = [legal_name(label.partition(".")[0]), whole, f"{whole[:59]}-host"]
-        choices = choices if whole in RESERVED_NAMES else choices[:2]
-    numbered = (f"{whole[:58]}-{number}" for number in itertools.count(2))
-    names = itertools.chain(choices, numbered)
-    return (name for name in names if NAME.fullmatch(name) and name not in RESERVED_NAMES)
-
-
-def move_to_defaults(tables: list[Tree]) -> Tree:
-    """Move to [defaults] what most hosts share. Only keys that all set, so that none gains a value."""
-    defaults = {}
-    for key in ("user", "port", "key", "ssh"):
-        if len(tables) < 2 or not all(key in table for table in tables):
-            continue
-        common, count = Counter(canonical(table[key]) for table in tables).most_common(1)[0]
-        # Tables merge, so a host could not shed an ssh option again.
-        if count == len(tables) or (key != "ssh" and 2 * count > len(tables)):
-            for table in tables:
-                if canonical(table[key]) == common:
-                    defaults[key] = table.pop(key)
-    return defaults

@@ -41,7 +41,7 @@ def candidates(
     }
 
     def hop_in_inventory(hop: str) -> str:
-        if harvest.aliases_jumps:
+        if harvest.jumps_name_own_hosts:
             label = harvest.same_as.get(hop, hop)
             if label in left_out:
                 raise ValueError(f"its jump host {hop} was skipped")

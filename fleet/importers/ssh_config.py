@@ -34,7 +34,7 @@ def harvest(client: Client, path: Path | None) -> Harvest:
         SocketFolder("import", client.sockets.path), UserConfig([path.absolute(), *client.config.paths[1:]])
     )
     source.on_progress = client.on_progress
-    result = Harvest(aliases_jumps=True)
+    result = Harvest(jumps_name_own_hosts=True)
     aliases = _aliases(UserConfig([path.absolute()]), result)
     links = _machines(source, aliases, result)
     if path.absolute() == client.config.paths[0]:

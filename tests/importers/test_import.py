@@ -214,6 +214,15 @@ def test_a_new_name_never_captures_an_existing_jump(bench):
     assert from_listing(bench, {"gw.office.example": {}}).actions == {"gw-office-example": "added"}
 
 
+def test_a_new_name_is_never_a_hubs_or_an_earlier_one(bench):
+    bench.declare('[hosts.new]\nrenamed_from = "nas"\n[hubs.lab]')
+    assert list(from_listing(bench, {"nas.example": {}, "lab": {}}).actions) == ["nas-example", "lab-2"]
+    bench.write("hermes/profiles/lab/config.yaml", "terminal: {backend: ssh, ssh_host: a, ssh_user: u}")
+    assert skipped(bench.json("import", "profiles")) == {
+        "lab": "in the inventory, this name belongs to a hub"
+    }
+
+
 def test_hosts_with_jumps_are_unchanged_when_imported_again(bench):
     hosts = {"w3": {"ansible_ssh_common_args": "-J 192.0.2.1"}, "w1": {"ansible_host": "192.0.2.1"}}
     from_listing(bench, hosts)
