@@ -32,14 +32,6 @@ def test_init_starts_an_inventory_and_never_overwrites_one(bench):
     assert targets(bench) == {"nas": "pi@nas.lan:22", "ip-fd00-1": "pi@fd00::1:2222"}
 
 
-def test_an_edit_made_during_an_import_is_not_overwritten(bench):
-    bench.declare("[hosts.old]\n")
-    bench.configure_ssh(f'Host nas\nMatch host nas exec "echo [hosts.new] >{bench.inventory}"')
-    result = bench.fleet("import", "ssh-config")
-    assert result.code == 2 and "changed by another program" in result.err
-    assert list(written(bench)["hosts"]) == ["new"]
-
-
 def test_ssh_config_with_its_quirks(bench):
     bench.write("home/.ssh/conf.d/10 home", 'Host=Pi4 "raspberry"\r\n  HostName=192.0.2.4\r\n')
     bench.write("home/.ssh/inner", "Host inner\n HostName 192.0.2.9")

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fleet.errors import FleetError
 from fleet.hermes.home import Home
 from fleet.hermes.rules import HermesRules
+from fleet.inventory.edit import InventoryFile
 from fleet.inventory.host_edits import HostEdits
 from fleet.inventory.load import parse
 from fleet.inventory.model import Host
@@ -28,6 +31,16 @@ TABLES = [
     '[hosts."Up[1-2]"]\n',
     '[[hosts.deep.hermes.fallback_providers]]\nprovider = "openrouter"\nmodel = "m"\n',
 ]
+
+
+def test_an_edit_by_another_program_is_not_overwritten(bench):
+    bench.declare("[hosts.old]\n")
+    file = InventoryFile(bench.inventory)
+    file.add_hosts({"mine": {}})
+    bench.declare("[hosts.theirs]\n")
+    with pytest.raises(FleetError, match="changed by another program"):
+        file.save()
+    assert bench.inventory.read_text() == "[hosts.theirs]\n"
 
 
 def read(text):
