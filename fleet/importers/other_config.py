@@ -161,7 +161,7 @@ def _with_alias(link: Link, text: str) -> str:
 
 def _key_path(link: Link, key: str) -> str:
     """An inventory's key has no tokens or variables, and starts from the inventory's folder."""
-    if unknown := set(re.findall("%.", key)) - {"%%", "%d", "%h", "%i", "%k", "%n", "%p", "%r", "%u"}:
+    if unknown := {token for token in re.findall("%.", key) if filled_in(link, token) == token}:
         raise Unusable(f"the name of its key has {min(unknown)}, which fleet cannot fill in")
     path = filled_in(link, key)
     if path.startswith("~"):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fleet.importers import proxy_command
 from fleet.importers.unusable import Unusable
+from fleet.inventory.tables import RESERVED_SSH
 from fleet.ssh.user_config import UserConfig
 from fleet.trees import Tree
 
@@ -33,7 +34,8 @@ _SWITCHES = {
     "-6": ("AddressFamily", "inet6"),
 }
 _OWN_KEYS = {"proxyjump": "jump", "port": "port", "user": "user"}
-_DROPPED = ("controlmaster", "controlpath", "controlpersist", "batchmode", "requesttty", "remotecommand")
+# Without a known_hosts file, a changed host key would never show.
+_NO_HOST_KEYS = (("userknownhostsfile", os.devnull), ("userknownhostsfile", "none"))
 _NAMING_FILES = ("certificatefile", "userknownhostsfile")
 
 
@@ -94,11 +96,12 @@ def as_table(options: list[Option]) -> Tree:
     table: Tree = {}
     others = {}
     for name, value in first.values():
-        if (name.lower(), value.lower()) == ("proxyjump", "none"):
+        plain = name.lower(), value.lower().strip("\"'")
+        if plain == ("proxyjump", "none"):
             others["ProxyCommand"] = "none"  # `jump = false` would leave a jump of the ssh config in force
         elif name.lower() in _OWN_KEYS:
             table[_OWN_KEYS[name.lower()]] = value
-        elif name.lower() not in (*_DROPPED, "identityfile"):
+        elif name.lower() not in (*RESERVED_SSH, "identityfile") and plain not in _NO_HOST_KEYS:
             others[name] = value
     if (port := table.get("port", "").removesuffix(".0")).isdecimal():
         table["port"] = int(port)

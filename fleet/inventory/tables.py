@@ -8,7 +8,7 @@ from fleet.trees import KeyPath, Tree
 
 _OWN_KEYS = {"user": "user", "port": "port", "identityfile": "key", "proxyjump": "jump"}
 _OTHER_WORDS = {"host": "address", "hostname": "address", "ip": "address", "username": "user", **_OWN_KEYS}
-_RESERVED_SSH = frozenset(
+RESERVED_SSH = frozenset(
     {"host", "match", "include", "controlmaster", "controlpath", "controlpersist", "batchmode"}
     | {"remotecommand", "requesttty", "sessiontype", "stdinnull", "forkafterauthentication"}
 )
@@ -55,9 +55,14 @@ def clean_table(place: KeyPath, raw: object, rules: Rules, problems: list[Proble
 def _ssh_options(place: KeyPath, table: Tree, problems: list[Problem]) -> Tree:
     """The ssh table, less the options that have a key of their own, which move there."""
     options = {}
-    for name, value in lower_keys((*place, "ssh"), table["ssh"], problems).items():
+    typed = lower_keys((*place, "ssh"), table["ssh"], problems)
+    if str(typed.get("proxyjump", "")).strip().lower() == "none" and "jump" not in table:
+        # As `jump = false`, it would leave a jump of the ssh config in force.
+        del typed["proxyjump"]
+        typed.setdefault("proxycommand", "none")
+    for name, value in typed.items():
         here = (*place, "ssh", name)
-        if name in _RESERVED_SSH:
+        if name in RESERVED_SSH:
             problems.append(Problem(here, "fleet and Hermes need this option for themselves", "Remove it."))
         elif not (name.isascii() and name.isalnum()):
             problems.append(Problem(here, "not the name of an ssh option", "See `man ssh_config`."))

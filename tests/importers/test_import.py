@@ -222,6 +222,12 @@ def test_hosts_with_jumps_are_unchanged_when_imported_again(bench):
     assert from_listing(bench, hosts).actions == {"w1": "unchanged", "w3": "unchanged"}
 
 
+def test_options_that_turn_off_host_keys_or_the_session_stay_behind(bench):
+    options = "-o UserKnownHostsFile=/dev/null -o SessionType=default -C"
+    from_listing(bench, {"a": {"ansible_ssh_common_args": options}})
+    assert written(bench)["hosts"]["a"]["ssh"] == {"Compression": "yes"}
+
+
 def test_one_bad_host_is_skipped_alone(bench):
     hosts = {
         "bogus": {"ansible_ssh_common_args": "-o Bogus=1"},

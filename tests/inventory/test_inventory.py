@@ -12,7 +12,7 @@ from fleet.errors import FleetError
 from fleet.inventory.model import Host, InventoryError
 from fleet.inventory.ranges import expand, fold
 from fleet.inventory.selectors import select
-from fleet.workspace import Workspace
+from fleet.workspace import Workspace, route_to
 from tests.support.tools import ROOT
 
 EXAMPLE = (ROOT / "inventory.example.toml").read_text()
@@ -266,6 +266,14 @@ def test_what_is_left_out_comes_from_the_ssh_config(bench):
     assert listed == {"nas": ("admin", 2200), "a": ("lan", 22), "b": ("everyone", 5)}
     bench.configure_ssh("Match originalhost b\n User matched")
     assert bench.json("list").hosts["b"]["user"] == "matched"
+
+
+def test_proxyjump_none_also_unsets_a_jump_of_the_ssh_config(bench):
+    bench.configure_ssh("Host a b\n ProxyJump gate")
+    bench.declare('[groups.far]\njump = "x"\n[hosts.a]\ngroups = "far"\nssh.ProxyJump = "None"\n[hosts.b]')
+    workspace = Workspace.open(None)
+    a, b = (workspace.client.link(route_to(host)) for host in workspace.inventory.hosts.values())
+    assert (a.via, b.via.route.name) == (None, "gate")
 
 
 def test_an_option_that_ssh_rejects_stops_the_sync(bench):
