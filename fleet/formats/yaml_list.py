@@ -4,7 +4,7 @@ import yaml
 
 from fleet.errors import FleetError
 from fleet.formats.yaml_edit import edited
-from fleet.formats.yaml_read import parse_config
+from fleet.formats.yaml_read import Loader, parse_config
 from fleet.trees import KeyPath, canonical, lookup, with_value
 
 
@@ -13,7 +13,7 @@ def with_item(text: str, place: KeyPath, word: str, path: str) -> str:
     old = parse_config(text, path)
     present = lookup(old, place, None)
     new = with_value(old, place, [*present, word] if isinstance(present, list) else [word])
-    inserted = _inserted(text, yaml.compose(text, yaml.SafeLoader), place, word)
+    inserted = _inserted(text, yaml.compose(text, Loader), place, word)
     if inserted is None:
         return edited(text, old, new, path)
     if canonical(parse_config(inserted, path)) != canonical(new):  # as when an alias shares the list

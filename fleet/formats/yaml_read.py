@@ -17,7 +17,7 @@ _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TEXT = "tag:yaml.org,2002:str"
 
 
-class _Loader(_SafeLoader):  # type: ignore[misc]
+class Loader(_SafeLoader):  # type: ignore[misc]
     """PyYAML's safe loader, with a short cut for plain text, which is most of a profile."""
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
@@ -42,7 +42,7 @@ def _parsed_section(text: str) -> bytes:
 
 def parse_whole(text: str, path: str | Path, unique_keys: bool) -> Tree:
     fix = "Mend that line; fleet leaves the file alone until then."
-    loader = _Loader(text)
+    loader = Loader(text)
     try:
         node = loader.get_single_node()
         if node is not None and (unique_keys or "*" in text):

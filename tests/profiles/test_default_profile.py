@@ -12,6 +12,7 @@ SHAPES = [
     b"plugins:\n  enabled:\n  - a",
     b"plugins:\n  enabled: [ a,b ]  # flow\n",
     b"plugins:\n  enabled: []\n",
+    "note: Größe 😀\t# a tab\r\nplugins:\r\n  enabled: [ä]\t\r\n".encode(),
     b"plugins:\n  disabled: [x]\nmodel: m\n",
     b"plugins: {}\nnote: fleet\n",
     b'{"model": "m", "plugins": {"disabled": []}}',
@@ -28,7 +29,7 @@ def test_the_entry_only_adds_bytes_and_leaves_with_the_last_profile(bench, text)
     config = bench.write("hermes/config.yaml", text)
     bench.declare(NAS)
     bench.sync()
-    assert yaml.safe_load(config.read_bytes())["plugins"]["enabled"][-1] == "fleet"
+    assert yaml.load(config.read_bytes(), yaml.CSafeLoader)["plugins"]["enabled"][-1] == "fleet"
     assert is_within(text, config.read_bytes()) and (bench.hermes_root / "plugins/fleet/plugin.yaml").exists()
     bench.declare("")
     bench.sync(prune=True)
