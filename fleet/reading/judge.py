@@ -85,8 +85,9 @@ def _check_command(words: Sequence[Word], allowed: Sequence[str], loops: frozens
 def _is_allowed(words: Sequence[Word], allowed: Sequence[str]) -> bool:
     arguments = "".join(f" {word.masked}" for word in words[1:])
     for pattern in allowed:
-        # Unknown text can have any length, so `?` must not stand for it.
+        # Unknown text and a wildcard can have any length, so `?` must not stand for them.
         masked = arguments.replace(HOLE, HOLE * (1 + pattern.count("?") + pattern.count("[")))
+        masked = masked.replace("*", "*" * (1 + pattern.count("?") + pattern.count("[!")))
         if any(fnmatchcase(name + masked, pattern) for name in (words[0].text, _program(words))):
             return True
     return False

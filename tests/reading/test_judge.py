@@ -106,6 +106,7 @@ def test_the_reason_names_the_first_part(command, reason):
         ("xargs apt-get update", False),
         ("systemctl restart $k3s", False),
         ("kill -0 $x", False),
+        ("kill -0 *", False),
     ],
 )
 def test_patterns_match_each_simple_command(command, passes):
