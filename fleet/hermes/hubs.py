@@ -43,14 +43,14 @@ def describe_hosts(hosts: Sequence[Host], with_notes: bool) -> str:
     for host in hosts:
         for group in host.settings.groups:
             groups.setdefault(group, []).append(host.name)
-        for line in host.settings.notes.splitlines():
-            notes.setdefault(line, {})[host.name] = None
+        for note in host.settings.notes:  # whole, since a line may rest on the one above it
+            notes.setdefault(note, {})[host.name] = None
     lines = [f"Hosts ({len(hosts)}): {fold(host.name for host in hosts)}"]
     if closed := fold(host.name for host in hosts if host.settings.read_only):
         lines.append(f"Read-only: {closed}")
     lines += [f"@{group}: {fold(names)}" for group, names in groups.items()]
     if with_notes:
-        for names, shared in groupby(filter(str.strip, notes), lambda line: list(notes[line])):
+        for names, shared in groupby(notes, lambda note: list(notes[note])):
             lines.append(f"Notes on {fold(names)}: " + "\n".join(shared))
     return "\n".join(lines)
 

@@ -43,7 +43,7 @@ def settings_of(layers: list[Layer], folder: Path) -> Settings:
         cwd=values.get("cwd"),
         timeout=values.get("timeout"),
         groups=tuple(dict.fromkeys(values.get("groups", ()))),
-        notes="\n".join(table["notes"] for _, table in layers if table.get("notes")),
+        notes=tuple(table["notes"] for _, table in layers if table.get("notes")),
         optional=values.get("optional", False),
         profile=values.get("profile", True),
         allow_remote_hermes=values.get("allow_remote_hermes", False),

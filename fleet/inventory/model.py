@@ -58,7 +58,7 @@ class Settings:
     cwd: str | None
     timeout: int | None
     groups: tuple[str, ...]
-    notes: str
+    notes: tuple[str, ...]  # one for each layer that has any
     optional: bool
     profile: bool
     allow_remote_hermes: bool

@@ -149,7 +149,7 @@ def _hint(host: Host, extra: str) -> str:
     if host.settings.allow_commands:
         lines.append(f"These commands count as reading: {'; '.join(host.settings.allow_commands)}")
     if host.settings.notes:
-        lines += [f"Notes on this {'hub' if host.is_hub else 'host'}:", host.settings.notes]
+        lines += [f"Notes on this {'hub' if host.is_hub else 'host'}:", *host.settings.notes]
     # Hermes expands ${VAR} in every string, and has no escape for it.
     text = "\n".join(lines).replace("\r\n", "\n").replace("${", "$ {")
     return "\n".join(filter(None, [text, extra]))

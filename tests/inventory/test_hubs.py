@@ -52,6 +52,14 @@ def test_a_hub_gets_a_profile_that_knows_its_hosts_and_has_no_terminal(bench):
     assert result.code == 255 and "lab is a hub" in result.err
 
 
+def test_notes_that_share_lines_stay_whole(bench):
+    notes = {"a": "Never restart:\\n- smbd", "b": "Safe:\\n- smbd\\nNever restart:\\n- postgres"}
+    bench.declare("".join(f'hosts.{name}.notes = "{text}"\n' for name, text in notes.items()) + "[hubs.lab]")
+    bench.sync()
+    for name, text in notes.items():
+        assert f"Notes on {name}: " + text.replace("\\n", "\n") in hint(bench, "lab")
+
+
 def test_past_50_hosts_the_prompt_has_a_summary(bench):
     bench.declare('[hosts."n[1-51]"]\nprofile = false\nnotes = "A long story."\n[hubs.lab]')
     bench.sync()

@@ -52,7 +52,7 @@ def test_layers_go_defaults_then_groups_in_the_hosts_order_then_the_host(load):
         groups.two = { user = "two", notes = "2", env = { X = "two" } }
         hosts.h = { groups = ["two", "one", "bare"], port = 3, notes = "H" }
     """).hosts["h"]
-    assert (host.user, host.port, host.settings.notes) == ("one", 3, "D\n2\n1\nH")
+    assert (host.user, host.port, host.settings.notes) == ("one", 3, ("D", "2", "1", "H"))
     assert (host.settings.secrets, host.settings.env) == ({"A": "A", "B": "B"}, {"X": "two", "Y": "d"})
 
 
@@ -207,7 +207,7 @@ def test_a_key_of_thousands_of_parts_is_refused_in_little_memory(bench, form, pa
 @pytest.mark.parametrize("quote", ['"', "'", '"""', "'''"])
 def test_dots_in_text_and_comments_are_no_levels(load, quote):
     dots = "a." * 99
-    assert load(f"# {dots}\nhosts.a.notes = {quote}{dots}{quote}").hosts["a"].settings.notes == dots
+    assert load(f"# {dots}\nhosts.a.notes = {quote}{dots}{quote}").hosts["a"].settings.notes == (dots,)
 
 
 @pytest.mark.parametrize(
