@@ -12,7 +12,7 @@ from fleet.formats import env_file
 from fleet.hermes import vaults
 from fleet.hermes.home import ENV, Home
 from fleet.hermes.models import variables
-from fleet.hermes.models.endpoints import Endpoint, endpoints, side_endpoints
+from fleet.hermes.models.endpoints import Endpoint, endpoints, key_variable, side_endpoints
 from fleet.hermes.models.layers import Layered
 from fleet.hermes.models.logins import may_have_login
 from fleet.hermes.rules import decides_target
@@ -158,7 +158,7 @@ class Keys:
         vital = missed and is_main and not endpoint.inline_key
         needs |= {name: Need(name, missed, vital, allowed=built_in) for name in names}
         # Hermes 0.19 ignores key_env on a built-in provider, so that key also goes under the usual name.
-        chosen = str(endpoint.choice.get("key_env") or endpoint.choice.get("api_key_env"))
+        chosen = key_variable(endpoint.choice)
         usual = endpoint.key_names[1:]
         by_inventory = chosen in variables.named_variables(self._layers.own.get("model"))
         if is_main and built_in and usual and chosen in names and (by_inventory or names == [chosen]):

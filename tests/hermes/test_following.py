@@ -45,6 +45,28 @@ def test_a_host_with_a_server_of_its_own_sends_no_side_task_to_the_defaults(benc
     assert config["auxiliary"]["compression"] == {"base_url": "https://two.example"}
 
 
+def test_a_providers_new_url_also_keeps_side_tasks_away(bench):
+    config, env = synced(bench, MODEL + SIDE, 'hermes.providers.acme.api = "http://127.0.0.1:1/v1"')
+    assert env == {} and not config.keys() & {"auxiliary", "delegation"}
+
+
+@pytest.mark.parametrize(
+    ("own", "name", "keeps_limits"),
+    [
+        ("agent.max_turns = 5", "big", True),
+        ('model = "big"', "big", True),
+        ('model = "small"', "small", False),
+        ('model.model = "small"', "small", False),
+        ('model.provider = "other"', "big", False),
+        ('providers.acme.api = "http://127.0.0.1:1/v1"', "big", False),
+    ],
+)
+def test_a_models_limits_follow_only_that_model(bench, own, name, keeps_limits):
+    default = "model: {default: big, provider: acme, context_length: 1000000, max_tokens: 64000}" + PROVIDERS
+    model = synced(bench, default, f"hermes.{own}")[0]["model"]
+    assert (model["default"], "context_length" in model, "max_tokens" in model) == (name, *[keeps_limits] * 2)
+
+
 def test_the_search_key_comes_only_with_the_web_tools(bench):
     synced(bench, "web: {backend: tavily, search_backend: ''}")
     assert resync(bench, KEYS + "TAVILY_API_KEY=search") == {"TAVILY_API_KEY": "search"}

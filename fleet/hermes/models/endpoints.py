@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from fleet.hermes.catalog.model import SHIPPED, Catalog, variable_stem
+from fleet.hermes.catalog.model import Catalog, variable_stem
 from fleet.hermes.models.providers import (
     BUILT_IN,
     CAMEL_CASE,
@@ -51,6 +51,15 @@ def model_table(value: Any) -> Tree:
     return {"default": value} if isinstance(value, str) and value else table(value)
 
 
+def model_name(model: Tree) -> Any:
+    return model.get("default") or model.get("model")
+
+
+def key_variable(settings: Tree) -> str:
+    """The variable that a model or a provider names for its key, if it does."""
+    return str(settings.get("key_env") or settings.get("api_key_env") or "").strip()
+
+
 def fallbacks(config: Tree) -> list[Tree]:
     groups = (config.get(key) for key in ("fallback_providers", "fallback_model"))
     return [
@@ -64,7 +73,7 @@ def fallbacks(config: Tree) -> list[Tree]:
 def choices(config: Tree) -> Iterator[tuple[str, Tree]]:
     """Every place that chooses a model, with its role."""
     model = model_table(config.get("model"))
-    name = model.get("default") or model.get("model")
+    name = model_name(model)
     if name or model.get("provider"):
         yield "model", {**model, "model": name}
     for number, entry in enumerate(fallbacks(config), 1):
@@ -125,7 +134,7 @@ def hostname(url: str) -> str:
         return ""
 
 
-def endpoints(config: Tree, env: Mapping[str, str], catalog: Catalog = SHIPPED) -> list[Endpoint]:
+def endpoints(config: Tree, env: Mapping[str, str], catalog: Catalog) -> list[Endpoint]:
     """The model's endpoint, if there is a model, then each fallback's."""
     main = (pair for pair in choices(config) if not pair[0].startswith(_SIDE_SECTIONS))
     return [_resolve(role, choice, config, env, catalog) for role, choice in main]
@@ -185,9 +194,9 @@ def _resolve(role: str, choice: Tree, config: Tree, env: Mapping[str, str], cata
 
 
 def _custom(found: Endpoint, url: str, source: Tree) -> Endpoint:
-    named = source.get("key_env") or source.get("api_key_env")
+    named = key_variable(source)
     inline = str(source.get("api_key") or "")
-    names = (str(named).strip(),) if named else () if inline else _vendor_keys(url)
+    names = (named,) if named else () if inline else _vendor_keys(url)
     needs_key = bool(named or inline or _vendor_keys(url, known_only=True))
     return replace(found, kind="custom", url=url, inline_key=inline, key_names=names, needs_key=needs_key)
 
@@ -206,7 +215,7 @@ def _built_in(found: Endpoint, own_url: str, env: Mapping[str, str], catalog: Ca
         and not re.search(r"\.(anthropic|claude|azure)\.com\b|/anthropic\b", own_url)
     )
     url = ("" if primary and leftover else own_url) or env.get(provider.url_variable) or provider.url
-    named = choice.get("key_env") or choice.get("api_key_env")
+    named = key_variable(choice)
     keys = provider.keys
     if found.provider == "anthropic" and "azure.com" in own_url:
         keys = ("AZURE_ANTHROPIC_KEY", *keys)
@@ -217,7 +226,7 @@ def _built_in(found: Endpoint, own_url: str, env: Mapping[str, str], catalog: Ca
     ):
         keys = keys[:1]  # Hermes would fall back on OpenAI's own key
     if named:
-        keys = tuple(dict.fromkeys((str(named).strip(), *(keys if primary else ()))))
+        keys = tuple(dict.fromkeys((named, *(keys if primary else ()))))
     return replace(
         found,
         kind="unknown" if provider is guess else "built-in",

@@ -5,7 +5,15 @@ from typing import Any
 
 from fleet.hermes.catalog.model import SHIPPED, Catalog
 from fleet.hermes.models import following
-from fleet.hermes.models.endpoints import choices, entry_url, model_table, named_entry, plain_name, respelt
+from fleet.hermes.models.endpoints import (
+    choices,
+    entry_url,
+    model_name,
+    model_table,
+    named_entry,
+    plain_name,
+    respelt,
+)
 from fleet.hermes.models.following import without
 from fleet.hermes.models.providers import CANONICAL, CUSTOM, KEY_KEYS, URL_KEYS
 from fleet.hermes.secrets import moved_out
@@ -14,6 +22,7 @@ from fleet.inventory.model import Settings
 from fleet.trees import Tree, lookup, merged, table, with_value
 
 _ENDPOINT_KEYS = (*URL_KEYS, "api_base", "api_mode", *KEY_KEYS)
+_LIMIT_KEYS = ("context_length", "max_tokens")  # they hold for one model at one server
 _NUMBER_KEYS = ("max_turns", "api_max_retries", "context_length", "max_tokens", "timeout", "_timeout_seconds")
 _FLAG_KEYS = ("hard_stop_enabled", "discover_models", "enabled")
 
@@ -34,7 +43,7 @@ def layered(settings: Settings, default: Tree, catalog: Catalog = SHIPPED) -> La
     for _, raw in settings.hermes:
         layer = as_typed(raw)
         if "model" in layer:
-            layer["model"] = model_table(layer["model"])
+            layer["model"] = _with_default(model_table(layer["model"]))
             followed["model"], own["model"] = _below(
                 layer["model"], model_table(followed.get("model")), own.get("model", {})
             )
@@ -47,10 +56,13 @@ def layered(settings: Settings, default: Tree, catalog: Catalog = SHIPPED) -> La
     if "fallback_providers" in own:
         followed.pop("fallback_model", None)
     # A host that was given another server, perhaps a private one, sends no side task to the default's.
-    if _place_of(model_table(followed.get("model")) | own.get("model", {})) == _place_of(
-        default.get("model")
-    ):
+    model = model_table(followed.get("model")) | own.get("model", {})
+    usual_model = model_table(default.get("model"))
+    is_at_usual_place = _place_of(model, own, default) == _place_of(usual_model, default)
+    if is_at_usual_place:
         followed |= following.side_models(default, own)
+    if own and not (is_at_usual_place and model_name(model) == model_name(usual_model)):
+        followed["model"] = without(model_table(followed.get("model")), _LIMIT_KEYS)
     toolsets = settings.toolsets
     if toolsets is None:
         toolsets = lookup(own, (PLATFORM_TOOLSETS, "cli"), None)
@@ -83,8 +95,16 @@ def _below(layer: Tree, followed: Tree, own: Tree) -> tuple[Tree, Tree]:
     return followed, own
 
 
-def _place_of(model: object) -> tuple[str, str]:
-    return _provider(table(model).get("provider")), _server(table(model).get("base_url") or "")
+def _with_default(model: Tree) -> Tree:
+    """Hermes takes the name from `model` too, but an inherited `default` would outrank it."""
+    return {"default": model["model"]} | without(model, ("model",)) if "model" in model else model
+
+
+def _place_of(model: Tree, *configs: Tree) -> tuple[str, str, str]:
+    """The provider and its server, as the model states them and as the first of `configs` with a URL does."""
+    entries = filter(None, (named_entry(config, model.get("provider")) for config in configs))
+    url = next((entry_url(entry) for _, entry in entries), "")
+    return _provider(model.get("provider")), _server(model.get("base_url") or ""), _server(url)
 
 
 def _server(url: object) -> str:
