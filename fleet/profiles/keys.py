@@ -12,7 +12,7 @@ from fleet.formats import env_file
 from fleet.hermes import vaults
 from fleet.hermes.home import ENV, Home
 from fleet.hermes.models import variables
-from fleet.hermes.models.endpoints import Endpoint, endpoints, key_variable, side_endpoints
+from fleet.hermes.models.endpoints import Endpoint, endpoints, hostname, key_variable, side_endpoints
 from fleet.hermes.models.layers import Layered
 from fleet.hermes.models.logins import may_have_login
 from fleet.hermes.rules import decides_target
@@ -35,9 +35,10 @@ class Need:
     """Why a profile needs one variable."""
 
     source: str  # its name in the default profile's .env
-    missed: bool = False  # its absence is worth a word
+    warn_if_absent: bool = False
     vital: bool = False  # the main model cannot do without it
     allowed: bool = False  # even if it is one that fleet never copies unasked
+    withheld: bool = False  # it is for another server than the one that it would go to
 
 
 @dataclass(slots=True)
@@ -48,7 +49,7 @@ class Copied:
     findings: list[Finding] = field(default_factory=list)
 
 
-class Found:
+class KeySources:
     """The variables that there are to copy from."""
 
     def __init__(self, home: Home) -> None:
@@ -60,7 +61,7 @@ class Found:
 class Keys:
     """Finds the variables of the profiles that have these settings."""
 
-    def __init__(self, home: Home, found: Found, settings: Settings, layers: Layered) -> None:
+    def __init__(self, home: Home, found: KeySources, settings: Settings, layers: Layered) -> None:
         self._home, self._settings, self._layers = home, settings, layers
         self._default = found.default
         self._sources = ChainMap(layers.moved_secrets, settings.env, found.default, found.shell)
@@ -72,11 +73,17 @@ class Keys:
         for name, need in self._needs(config, present).items():
             if name in self._settings.env and name not in self._settings.secrets:
                 continue
+            if need.withheld:
+                if need.warn_if_absent and present.get(name, "") in ("", self._sources.get(name)):
+                    copied.findings.append(_withheld(name))
+                continue
             allowed = need.allowed or may_come_unasked(name)
             value = self._sources.get(need.source, "").strip() if allowed else ""
             usable = bool(value) and env_file.can_hold(value)
             copied.values[name] = value if usable else None
-            if not usable and (value or (need.missed and not (allowed and vaults.may_supply(config, name)))):
+            if not usable and (
+                value or (need.warn_if_absent and not (allowed and vaults.may_supply(config, name)))
+            ):
                 copied.findings.append(self._missing(need, allowed, bool(value), bool(present.get(name))))
         return copied
 
@@ -86,12 +93,14 @@ class Keys:
             return {}
         needs = self._needs(config, {})
         for endpoint in self._endpoints(config):
-            if self._settings.secrets.keys().isdisjoint(endpoint.key_names):
+            if self._settings.secrets.keys().isdisjoint(endpoint.key_names) and not self._is_moved(endpoint):
                 needs |= {name: Need(name, allowed=True) for name in endpoint.key_names}
         wanted = {
             name: need.source
             for name, need in needs.items()
-            if (need.allowed or may_come_unasked(name)) and name not in self._settings.env
+            if (need.allowed or may_come_unasked(name))
+            and name not in self._settings.env
+            and not need.withheld
         }
         return vaults.narrowed(self._home.default_config, wanted)
 
@@ -106,11 +115,11 @@ class Keys:
         sections = sorted({*followed, "model", "fallback_providers", "fallback_model", vaults.SECTION})
         named = variables.named_variables(self._layers.own)
         named += variables.references([config.get(section) for section in sections])
-        needs |= {name: Need(name, missed=True) for name in named}
+        needs |= {name: Need(name, warn_if_absent=True) for name in named}
         # The main model comes last, so that its claim on a variable stands.
         for endpoint in reversed(self._endpoints(config)):
             for name, need in self._needs_of(endpoint, present).items():
-                need.missed |= name in needs and needs[name].missed
+                need.warn_if_absent |= name in needs and needs[name].warn_if_absent
                 needs[name] = need
         for name, source in self._settings.secrets.items():
             needs[name] = Need(source, True, name in needs and needs[name].vital, allowed=True)
@@ -143,9 +152,11 @@ class Keys:
         if endpoint.url_variable and self._url_comes_along(endpoint):
             needs[endpoint.url_variable] = Need(endpoint.url_variable)
         for name in variables.references([endpoint.entry, endpoint.choice]):
-            needs[name] = Need(name, missed=True)
+            needs[name] = Need(name, warn_if_absent=True)
         for name in variables.references(endpoint.inline_key):
-            needs[name] = Need(name, missed=True, vital=is_main, allowed=endpoint.provider == "anthropic")
+            needs[name] = Need(
+                name, warn_if_absent=True, vital=is_main, allowed=endpoint.provider == "anthropic"
+            )
         if not endpoint.key_names:
             return needs
         built_in = endpoint.kind == "built-in"
@@ -154,9 +165,12 @@ class Keys:
         names = names or variables.keys_in_use(endpoint, self._sources)[:1]
         if not names:
             names = variables.keys_in_use(endpoint, present)[:1] or [endpoint.key_names[0]]
-        missed = endpoint.needs_key and not may_have_login(self._home.root, endpoint)
-        vital = missed and is_main and not endpoint.inline_key
-        needs |= {name: Need(name, missed, vital, allowed=built_in) for name in names}
+        warn_if_absent = endpoint.needs_key and not may_have_login(self._home.root, endpoint)
+        vital = warn_if_absent and is_main and not endpoint.inline_key
+        needs |= {name: Need(name, warn_if_absent, vital, allowed=built_in) for name in names}
+        if self._is_moved(endpoint):
+            for name in set(names) - {key_variable(endpoint.choice)}:
+                needs[name].withheld = True
         # Hermes 0.19 ignores key_env on a built-in provider, so that key also goes under the usual name.
         chosen = key_variable(endpoint.choice)
         usual = endpoint.key_names[1:]
@@ -165,6 +179,17 @@ class Keys:
             needs = {name: need for name, need in needs.items() if name not in usual}
             needs[usual[0]] = Need(self._settings.secrets.get(chosen, chosen))
         return needs
+
+    def _is_moved(self, endpoint: Endpoint) -> bool:
+        """Whether the inventory points the default profile's built-in provider at another server."""
+        if (endpoint.role, endpoint.kind) != ("model", "built-in"):
+            return False
+        if not self._layers.own.get("model", {}).get("base_url"):
+            return False
+        return any(
+            usual.provider == endpoint.provider and hostname(usual.url) != hostname(endpoint.url)
+            for usual in endpoints(self._home.default_config, self._default, self._home.catalog)[:1]
+        )
 
     def _url_comes_along(self, endpoint: Endpoint) -> bool:
         """A variable that redirects a provider comes from where its key does, not from a stray export."""
@@ -188,3 +213,13 @@ class Keys:
         if need.vital:
             return NoModelKey(Cause.SECRET_MISSING, f"{detail} The model needs it.", fix, "warn")
         return warning(Cause.SECRET_MISSING, detail, fix)
+
+
+def _withheld(name: str) -> Finding:
+    detail = (
+        f"{name} is for the default profile's server, and model.base_url names another, so it is not copied."
+    )
+    fix = Fix(
+        f'Name that server\'s key in hermes.model.key_env. To send it this one, add secrets = ["{name}"].'
+    )
+    return NoModelKey(Cause.SECRET_MISSING, detail, fix, "warn")

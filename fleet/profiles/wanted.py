@@ -14,7 +14,7 @@ from fleet.hermes.secrets import moved_out
 from fleet.hermes.target import COMMAND_TIMEOUT, ENV_NAMES, Target
 from fleet.hermes.toolsets import DEFAULT_TOOLSETS, DISABLED, PLATFORM_TOOLSETS, left_out, names_in
 from fleet.inventory.model import Host, Settings
-from fleet.profiles.keys import Found, Keys
+from fleet.profiles.keys import Keys, KeySources
 from fleet.profiles.originals import Copy, Originals
 from fleet.ssh.programs import LAUNCHER_FOLDER
 from fleet.trees import MISSING, KeyPath, Tree, leaves, lookup, merged
@@ -51,7 +51,7 @@ class Wanted:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._found = Found(home)
+        self._found = KeySources(home)
         self._originals = Originals(home)
         self._shared: dict[str, Shared] = {}
 

@@ -67,6 +67,20 @@ def test_a_models_limits_follow_only_that_model(bench, own, name, keeps_limits):
     assert (model["default"], "context_length" in model, "max_tokens" in model) == (name, *[keeps_limits] * 2)
 
 
+def test_a_built_in_providers_key_goes_to_another_server_only_if_asked(bench):
+    default = "model: {default: m, provider: openai-api}"
+    moved = 'hermes.model.base_url = "http://127.0.0.1:1/v1"\n'
+    assert synced(bench, default, 'hermes.model.base_url = "https://api.openai.com/v1"')[1] == {
+        "OPENAI_API_KEY": "gpt"
+    }
+    assert synced(bench, default, moved)[1] == {}
+    (finding,) = bench.reports["a"].findings
+    assert 'secrets = ["OPENAI_API_KEY"]' in finding.fix.advice
+    for line, key in (('secrets = ["OPENAI_API_KEY"]', "gpt"), ('hermes.model.key_env = "ACME_KEY"', "acme")):
+        env = synced(bench, default, moved + line)[1]
+        assert set(env.values()) == {env["OPENAI_API_KEY"]} == {key} and bench.reports["a"].findings == []
+
+
 def test_the_search_key_comes_only_with_the_web_tools(bench):
     synced(bench, "web: {backend: tavily, search_backend: ''}")
     assert resync(bench, KEYS + "TAVILY_API_KEY=search") == {"TAVILY_API_KEY": "search"}
