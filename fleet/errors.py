@@ -1,6 +1,7 @@
 """Errors that end a run. A single host's failure is a Finding instead."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 
 
@@ -12,6 +13,17 @@ class FleetError(Exception):
         self.message = message
         self.fix = fix
         self.exit_code = exit_code
+
+
+@contextlib.contextmanager
+def after_changes(has_changed: Callable[[], bool] = lambda: True) -> Iterator[None]:
+    """An error in this block exits with 1, since 2 would promise that nothing was done."""
+    try:
+        yield
+    except FleetError as error:
+        if has_changed():
+            error.exit_code = 1
+        raise
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -10,7 +10,7 @@ from fleet.commands.editing import checked_name, release_name, workspace_of
 from fleet.commands.enroll.command import Enrollment, EnrollResult
 from fleet.commands.init import found_at
 from fleet.commands.sync import sync
-from fleet.errors import FleetError
+from fleet.errors import FleetError, after_changes
 from fleet.findings import Finding, Fix
 from fleet.hermes.home import Home
 from fleet.hermes.rules import HermesRules
@@ -155,13 +155,9 @@ def _refuse_conflicts(workspace: Workspace, names: Collection[str]) -> None:
 
 def _save(before: Workspace, tables: dict[str, Tree]) -> Workspace:
     """The file is read again, since it may have been edited during the prompts."""
-    try:
-        with editing(before.inventory.path) as file:
-            after = _with_tables(file, workspace_of(file, before), tables)
-            file.save()
-    except FleetError as error:
-        error.exit_code = 1  # the keys are installed
-        raise
+    with after_changes(), editing(before.inventory.path) as file:  # the keys are installed
+        after = _with_tables(file, workspace_of(file, before), tables)
+        file.save()
     return after
 
 

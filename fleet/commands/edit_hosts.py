@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,10 +10,10 @@ from fleet import files
 from fleet.causes import Cause
 from fleet.commands.disconnect import disconnect
 from fleet.commands.editing import awaits_rename, checked_name, release_name, workspace_of
-from fleet.commands.sync import sync
-from fleet.errors import FleetError
+from fleet.commands.sync import SyncOutcome, sync
+from fleet.errors import FleetError, after_changes
 from fleet.findings import Fix
-from fleet.inventory.edit import editing
+from fleet.inventory.edit import InventoryFile, editing
 from fleet.inventory.host_edits import HostEdits, refuse_side_effects
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import fold
@@ -48,17 +48,8 @@ def remove(
         file.text = edits.text
         after = workspace_of(file, before)
         refuse_side_effects(before.inventory, after.inventory, names)
-        if not dry_run:
-            file.save()
-    profiles = {*names, *(host.renamed_from for host in hosts if awaits_rename(before, host))}
-    pruned = sync(
-        after,
-        [],
-        dry_run=dry_run,
-        removed=set(filter(None, profiles)),
-        with_hubs=True,
-        on_progress=on_progress,
-    )
+        earlier = (host.renamed_from for host in hosts if awaits_rename(before, host))
+        pruned = _save_and_sync(file, after, [], {*names, *filter(None, earlier)}, dry_run, on_progress)
     results = {name: ProfileResult(name, action="removed") for name in names}
     results |= {result.name: result for result in pruned.hosts}
     _say_how_to_finish(pruned.hosts, "fleet sync --prune")
@@ -82,7 +73,7 @@ def _refuse_stranding(workspace: Workspace, names: dict[str, None]) -> None:
 def rename(
     path: Path, old: str, new: str, dry_run: bool = False, on_progress: OnProgress = no_progress
 ) -> EditOutcome:
-    Workspace.open(path)
+    Workspace.open(path)  # to fail before the lock makes a folder
     with editing(path) as file:
         before, text = Workspace.open(path), file.text
         host, *others = select(before.inventory, [old])
@@ -103,14 +94,29 @@ def rename(
         file.text = edits.text
         after = workspace_of(file, before)
         refuse_side_effects(before.inventory, after.inventory, {host.name: new})
-        if not dry_run:
-            file.save()
-    # The profiles of the hosts behind it name their jump.
-    concerned = [after.inventory.hosts[new], *(each for each, hop in _jumps(after) if hop.name == new)]
-    synced = sync(after, concerned, dry_run=dry_run, with_hubs=True, on_progress=on_progress)
+        # The profiles of the hosts behind it name their jump.
+        concerned = [after.inventory.hosts[new], *(each for each, hop in _jumps(after) if hop.name == new)]
+        synced = _save_and_sync(file, after, concerned, (), dry_run, on_progress)
     _say_how_to_finish(synced.hosts, "fleet sync")
     results = synced.hosts if host.settings.profile else [ProfileResult(new), *synced.hosts]
     return EditOutcome(results, [], [host.name, new], _changed_lines(text, file.text))
+
+
+def _save_and_sync(
+    file: InventoryFile,
+    after: Workspace,
+    hosts: Sequence[Host],
+    removed: Collection[str],
+    dry_run: bool,
+    on_progress: OnProgress,
+) -> SyncOutcome:
+    """A dry run comes first, so that whatever would stop the sync leaves the inventory as it is."""
+    planned = sync(after, hosts, dry_run=True, removed=removed, with_hubs=True, on_progress=on_progress)
+    if dry_run:
+        return planned
+    file.save()
+    with after_changes():
+        return sync(after, hosts, removed=removed, with_hubs=True, on_progress=on_progress)
 
 
 def _say_how_to_finish(results: Sequence[ProfileResult], command: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from fleet.causes import Cause
-from fleet.errors import FleetError
+from fleet.errors import after_changes
 from fleet.event import Event
 from fleet.findings import from_error
 from fleet.parallel import in_parallel
@@ -35,11 +35,8 @@ def fan_out(
             visit(masters, *host, job, stopping)
             on_result(host[1])
 
-        try:
+        with after_changes():
             in_parallel(one, hosts, parallel, stopping)
-        except FleetError as error:
-            error.exit_code = 1  # 2 would promise that nothing was done
-            raise
 
 
 def visit(masters: Masters, route: Route, result: R, job: Callable[[Remote, R], object], stop: Event) -> None:

@@ -55,6 +55,19 @@ def test_remove_narrows_a_range_and_prunes_only_its_own(bench):
     assert '- notes = "Careful."' in bench.fleet("remove", "*").out
 
 
+def test_what_would_stop_the_sync_leaves_the_inventory_as_it_is(bench):
+    soul, text = (
+        bench.write("SOUL.md", "Be brief."),
+        '[defaults]\nsoul = "SOUL.md"\n[hosts.a]\n[hubs.lab]\n[hosts.b]\n',
+    )
+    bench.declare(text)
+    bench.sync()
+    soul.unlink()
+    for arguments in (["rename", "a", "z"], ["remove", "a"]):
+        refused = bench.fleet(*arguments)
+        assert refused.code == 2 and "SOUL.md" in refused.err and bench.inventory.read_text() == text
+
+
 def test_rename_keeps_the_machine_the_memory_and_the_hosts_behind(bench):
     inner = bench.start("inner")
     gate = bench.start("gate", network={"10.0.0.1": inner})

@@ -1,7 +1,6 @@
 """First contact, then the profiles that this calls for, then a check."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from fleet.commands.enroll.first_contact import FirstContact, User
 from fleet.commands.enroll.retire import Retirement
 from fleet.commands.enroll.ways_in import key_in_profile
 from fleet.commands.sync import sync
-from fleet.errors import FleetError
+from fleet.errors import after_changes
 from fleet.findings import Finding
 from fleet.inventory.model import Host
 from fleet.progress import OnProgress, Stage, no_progress
@@ -56,14 +55,14 @@ class Enrollment:
             self._retirement.refuse_lockout(workspace, hosts)
         old_key = self._retirement.private_key if self._retirement else None
         self._contact = FirstContact(workspace, hosts, self._user, self._timeout, self._on_progress, old_key)
-        with self._keeping_the_promise_of_exit_2():
+        with after_changes(self._has_changed_something):
             self.failures = self._contact.run()
         self._installed = self._contact.installed
 
     def finish(
         self, workspace: Workspace, hosts: Sequence[Host], to_sync: Sequence[Host]
     ) -> Outcome[EnrollResult]:
-        with self._keeping_the_promise_of_exit_2():
+        with after_changes(self._has_changed_something):
             if any(host.settings.profile for host in to_sync) or (to_sync and workspace.inventory.hubs):
                 sync(workspace, to_sync, with_hubs=True, on_progress=self._on_progress)
         # A host that has just refused a login is not tried again.
@@ -90,12 +89,5 @@ class Enrollment:
         values = {field.name: getattr(checked, field.name) for field in fields(checked)}
         return EnrollResult(**values, installed=checked.name in self._installed)
 
-    @contextlib.contextmanager
-    def _keeping_the_promise_of_exit_2(self) -> Iterator[None]:
-        """It says that nothing was done."""
-        try:
-            yield
-        except FleetError as error:
-            if self._contact and self._contact.has_changed_something:
-                error.exit_code = 1
-            raise
+    def _has_changed_something(self) -> bool:
+        return self._contact is not None and self._contact.has_changed_something
