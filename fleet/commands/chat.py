@@ -26,8 +26,11 @@ def prepare_chat(workspace: Workspace, host: Host, arguments: Sequence[str], tim
     (planned,) = sync(workspace, [host], dry_run=True).hosts
     # A conflict is left to the check, which explains it.
     is_behind = planned.action in ("created", "updated") and planned.status != "fail"
-    if is_behind and sync(workspace, [host]).hosts[0].status != "fail":
-        notices.append(f"The profile {host.name} was {planned.action} to match the inventory.")
+    if is_behind:
+        synced = sync(workspace, [host])
+        if synced.hosts[0].status != "fail":
+            notices.append(f"The profile {host.name} was {planned.action} to match the inventory.")
+        notices += synced.about_default
     checked = check(workspace, [host], timeout, reuse=True)
     outcome = ChatOutcome(checked.hosts, notices + checked.notices)
     if checked.hosts[0].hermes_may_start:

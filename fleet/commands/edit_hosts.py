@@ -55,7 +55,9 @@ def remove(
     _say_how_to_finish(pruned.hosts, "fleet sync --prune")
     if not dry_run:
         disconnect(before, [host for host in hosts if results[host.name].status != "fail"])
-    return EditOutcome(list(results.values()), [], list(names), _changed_lines(text, file.text))
+    return EditOutcome(
+        list(results.values()), pruned.about_default, list(names), _changed_lines(text, file.text)
+    )
 
 
 def _refuse_stranding(workspace: Workspace, names: dict[str, None]) -> None:
@@ -99,7 +101,7 @@ def rename(
         synced = _save_and_sync(file, after, concerned, (), dry_run, on_progress)
     _say_how_to_finish(synced.hosts, "fleet sync")
     results = synced.hosts if host.settings.profile else [ProfileResult(new), *synced.hosts]
-    return EditOutcome(results, [], [host.name, new], _changed_lines(text, file.text))
+    return EditOutcome(results, synced.about_default, [host.name, new], _changed_lines(text, file.text))
 
 
 def _save_and_sync(

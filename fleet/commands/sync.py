@@ -1,7 +1,7 @@
 """`fleet sync`: plan every profile, then apply the plans."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fleet import files
 from fleet.errors import FleetError
@@ -24,6 +24,7 @@ class SyncOutcome(Outcome[ProfileResult]):
     """The profiles' results, and whether anything changed or would."""
 
     pending: bool = False
+    about_default: list[str] = field(default_factory=list)  # the notices that no check would repeat
 
 
 def sync(
@@ -78,15 +79,16 @@ def sync(
             )
             if not force:  # which may take a profile to another machine
                 workspace.client.machines.follow_renames(_renames(plans))
-    notices = no_model_notice(plans)
+    about_default = []
     if default and default.result.findings:
-        notices.append(f"The default profile was not changed. {default.result.findings[0].detail}")
+        about_default.append(f"The default profile was not changed. {default.result.findings[0].detail}")
     elif notice and default and default.change:
-        notices.append(notice)
+        about_default.append(notice)
+    notices = no_model_notice(plans) + about_default
     if prune and hosts is not None:
         notices.append("Nothing is pruned when hosts are selected. Run `fleet sync --prune` on its own.")
     pending = default is not None or any(plan.needs_backup for plan in plans)
-    return SyncOutcome([plan.result for plan in plans], notices, pending)
+    return SyncOutcome([plan.result for plan in plans], notices, pending, about_default)
 
 
 def no_model_notice(plans: Iterable[Plan]) -> list[str]:

@@ -67,6 +67,13 @@ def test_add_appends_what_was_typed_and_only_for_hosts_that_answer(bench):
     assert bench.inventory.read_bytes() == text
 
 
+def test_add_and_remove_say_when_they_edit_the_default_profile(bench):
+    bench.write("hermes/config.yaml", "model: m\n")
+    added = bench.fleet("add", f"pi@127.0.0.1:{bench.start('a').port}", "--name", "a", "-y")
+    assert added.text.count("fleet adds its plugin") == 1
+    assert "plugin comes out" in bench.fleet("remove", "a").text
+
+
 def test_adds_at_the_same_time_all_arrive(bench):
     bench.declare(entry("old", free_port()))
     servers = [bench.start(name) for name in "abc"]

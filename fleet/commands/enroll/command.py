@@ -62,9 +62,12 @@ class Enrollment:
     def finish(
         self, workspace: Workspace, hosts: Sequence[Host], to_sync: Sequence[Host]
     ) -> Outcome[EnrollResult]:
+        notices = []
         with after_changes(self._has_changed_something):
             if any(host.settings.profile for host in to_sync) or (to_sync and workspace.inventory.hubs):
-                sync(workspace, to_sync, with_hubs=True, on_progress=self._on_progress)
+                notices = sync(
+                    workspace, to_sync, with_hubs=True, on_progress=self._on_progress
+                ).about_default
         # A host that has just refused a login is not tried again.
         reachable = [host for host in hosts if host.name not in self.failures]
         retirements = {}
@@ -83,7 +86,7 @@ class Enrollment:
                 # Where a key was to be taken away, a host that sleeps through it has not done its part.
                 is_excused = host.settings.optional and not self._retirement
                 results[host.name] = EnrollResult(host.name, [failure.excused(is_excused)])
-        return Outcome([results[host.name] for host in hosts], checked.notices)
+        return Outcome([results[host.name] for host in hosts], notices + checked.notices)
 
     def _with_keys(self, checked: CheckResult) -> EnrollResult:
         values = {field.name: getattr(checked, field.name) for field in fields(checked)}
