@@ -22,6 +22,8 @@ from fleet.inventory.load import from_tables, parse
 from fleet.inventory.model import Host
 from fleet.inventory.ranges import expand
 from fleet.inventory.toml_text import read_toml
+from fleet.profiles.renames import other_machine
+from fleet.profiles.snapshot import Snapshot
 from fleet.results import Outcome
 from fleet.trees import Tree, merged
 from fleet.workspace import Workspace, route_to
@@ -146,11 +148,19 @@ def _with_tables(file: InventoryFile, before: Workspace, tables: dict[str, Tree]
 
 
 def _refuse_conflicts(workspace: Workspace, names: Collection[str]) -> None:
-    for result in sync(workspace, [workspace.inventory.hosts[name] for name in names], dry_run=True).hosts:
+    hosts = [workspace.inventory.hosts[name] for name in names]
+    for result in sync(workspace, hosts, dry_run=True).hosts:
         for finding in result.findings:
             if finding.severity == "fail":
                 message = f"{result.name} cannot get a profile, so nothing was added. {finding.detail}"
                 raise FleetError(message, "Choose another name with --name.")
+    for host in hosts:
+        snapshot = Snapshot(workspace.home.profile(host.name))
+        if host.settings.profile and (old := other_machine(workspace.client, snapshot, route_to(host))):
+            raise FleetError(
+                f"The profile {host.name} is left from another machine, {old.address}, so nothing was added.",
+                "Choose another name with --name, or first move it aside: fleet sync --prune",
+            )
 
 
 def _save(before: Workspace, tables: dict[str, Tree]) -> Workspace:

@@ -1,4 +1,4 @@
-"""A profile's memory is about one machine, so a new name must not take it to another."""
+"""A profile's memory is about one machine, so no rename or new host may take it to another."""
 
 import contextlib
 import re
@@ -15,9 +15,15 @@ from fleet.ssh.client import Client
 from fleet.ssh.route import Route
 
 
+def other_machine(client: Client, snapshot: Snapshot, route: Route) -> Route | None:
+    """The profile's own route, if that leads to another machine than `route`."""
+    old = _route_of(snapshot, route)
+    return None if old is None or _machine(client, old) == _machine(client, route) else old
+
+
 def changed_machine(client: Client, snapshot: Snapshot, target: Target) -> Finding | None:
-    old, new = _route_of(snapshot, target.route), target.route
-    if old is None or _machine(client, old) == _machine(client, new):
+    old, new = other_machine(client, snapshot, target.route), target.route
+    if old is None:
         return None
     detail = (
         f"The profile {snapshot.folder.name} is for {old.address}, but under its new name it would lead to "

@@ -74,6 +74,16 @@ def test_add_and_remove_say_when_they_edit_the_default_profile(bench):
     assert "plugin comes out" in bench.fleet("remove", "a").text
 
 
+def test_a_profile_that_is_left_over_goes_only_to_its_own_machine(bench):
+    old, new = bench.serve("nas"), bench.start("new")
+    bench.declare("")
+    refused = bench.fleet("add", f"hermes@127.0.0.1:{new.port}", "--name", "nas", "-y")
+    assert refused.code == 2 and "left from another machine" in refused.err and new.logins == 0
+    assert bench.json("add", f"hermes@127.0.0.1:{old.port}", "--name", "nas", "-y").actions == {
+        "nas": "added"
+    }
+
+
 def test_adds_at_the_same_time_all_arrive(bench):
     bench.declare(entry("old", free_port()))
     servers = [bench.start(name) for name in "abc"]
