@@ -1,6 +1,7 @@
 """One persona and one set of skills, copied into each profile and owned as keys are."""
 
 import os
+import shutil
 
 import pytest
 
@@ -128,3 +129,20 @@ def test_a_bad_original_stops_the_sync_before_it_writes(synced, spoil, words):
     spoil(synced.folder)
     result = synced.fleet("sync")
     assert result.code == 2 and words in result.err and synced.files() == before
+
+
+@pytest.mark.parametrize(("old", "new"), [("ref", "ref/a.md"), ("ref/a.md", "ref")])
+def test_a_file_that_becomes_a_folder_or_the_reverse_names_what_to_remove(synced, old, new):
+    def remove(top):
+        path = top / "skills/zfs/ref"
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    synced.write(f"skills/zfs/{old}", "old")
+    synced.sync()
+    remove(synced.folder)
+    synced.write(f"skills/zfs/{new}", "new")
+    assert synced.sync()["a"] == "conflict"
+    assert "profiles/a/skills/zfs/ref is a" in synced.reports["a"].findings[0].detail
+    remove(synced.profile("a"))
+    assert synced.sync()["a"] == "updated" and copies(synced, "a")[f"skills/zfs/{new}"] == b"new"
+    assert synced.sync()["a"] == "unchanged"

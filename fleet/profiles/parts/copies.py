@@ -1,6 +1,7 @@
 """The persona and the skills. Each file is owned as a key is, with its checksum for a value."""
 
 import os
+import stat
 from pathlib import Path
 
 from fleet import files
@@ -37,14 +38,22 @@ def plan(draft: Draft) -> None:
     draft.findings += _findings(merged)
 
 
-def refuse_link(folder: Path, name: str) -> None:
+def refuse_obstacle(folder: Path, name: str) -> None:
     """A write through a link would change the original, or another profile's copy."""
     path = str(folder)
     for part in name.split("/"):
         path += f"/{part}"
-        if os.path.islink(path):
+        try:
+            mode = os.lstat(path).st_mode
+        except FileNotFoundError:
+            return
+        if stat.S_ISLNK(mode):
             message = f"{files.tilde(path)} is a link, and fleet would write its copy of {name} through it."
             raise FleetError(message, "Remove the link, then run: fleet sync")
+        if stat.S_ISDIR(mode) == (path == f"{folder}/{name}"):
+            kind = "folder" if stat.S_ISDIR(mode) else "file"
+            message = f"{files.tilde(path)} is a {kind}, and is in the way of fleet's copy of {name}."
+            raise FleetError(message, f"Remove the {kind}, then run: fleet sync")
 
 
 def _is_ours(key: KeyPath) -> bool:
@@ -56,7 +65,7 @@ def _on_disk(draft: Draft, keys: list[KeyPath]) -> Tree:
     found: Tree = {}
     for key in dict.fromkeys(keys) if draft.exists else ():
         name = "/".join(key)
-        refuse_link(draft.snapshot.folder, name)
+        refuse_obstacle(draft.snapshot.folder, name)
         if (content := draft.snapshot.content(name)) is not None:
             folder = found
             for part in key[:-1]:
