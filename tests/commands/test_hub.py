@@ -7,8 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fleet.commands.hub.folding import LIMIT, Said, folded
+from fleet.causes import Cause
+from fleet.commands.hub.folding import LIMIT, Said, folded, remark_on
+from fleet.findings import warning
 from fleet.inventory.ranges import expand
+from fleet.results import HostResult
 from tests.support.bench import entry, eventually, free_port
 from tests.support.hub import HubProcess
 
@@ -127,6 +130,26 @@ def test_copying_goes_from_host_to_host(hub, homes):
     (homes["router"] / "conf").write_text("x")
     hub.call("copy", source="router:conf", destination="pi*:")
     assert "router:conf" in hub.question and having(homes, "conf") == ["pi1", "pi2", "router"]
+    failed = hub.call("copy", source="router:absent", destination="pi1:")
+    assert "router (copy_failed" in failed and "\nread" not in failed
+
+
+def test_a_host_that_cannot_log_in_holds_up_no_other_and_says_how_to_go_on(bench):
+    loop, locked, nas = bench.serve("loop", "locked", "nas", extra="[hubs.lab]")
+    key, locked.authorized_key = locked.authorized_key, ""
+    bench.configure_ssh("Host round\n ProxyJump round")
+    bench.declare(bench.inventory.read_text().replace(f"hermes@127.0.0.1:{loop.port}", "round"))
+    with HubProcess(bench.profile("lab")) as hub:
+        eventually(lambda: nas.logins)
+        assert "must run `fleet check`" in hub.call("run", hosts=["locked"], command="hostname")
+        locked.authorized_key = key
+        bench.fleet("check", "locked")
+        assert hub.call("run", hosts=["locked"], command="hostname") == "== locked\nlocked"
+
+
+def test_a_warning_does_not_replace_the_outcome():
+    result = HostResult("pi", [warning(Cause.HOST_KEY_NEW, "First contact.")])
+    assert remark_on(result, "written") == "written; host_key_new: First contact."
 
 
 def test_the_deny_rules_of_a_host_and_of_the_default_profile_hold(bench, hub, homes):

@@ -34,7 +34,7 @@ def move_into_place(spot: Spot, item: Path) -> str:
 def _placing(spot: Spot, receive: str) -> str:
     """`receive` sets $item. The script prints where the copy went."""
     return (
-        f"dest={_word(spot.dest)} name={shlex.quote(spot.name)} token={os.urandom(6).hex()}\n"
+        f"dest={path_word(spot.dest)} name={shlex.quote(spot.name)} token={os.urandom(6).hex()}\n"
         f"into={'yes' * spot.into} trusted={'yes' * spot.trusted}\n"
         f'{_functions()}\nfind_target; {receive}; place "$item" "$target"; printf %s "$target"'
     )
@@ -50,7 +50,7 @@ def _functions() -> str:
 def emit(path: str) -> str:
     """Prints a line that starts with the mode as ls shows it, and then the file, or the folder as a tar."""
     return (
-        f"path={_word(path)}; export LC_ALL=C COPYFILE_DISABLE=1\n"
+        f"path={path_word(path)}; export LC_ALL=C COPYFILE_DISABLE=1\n"
         'if [ -d "$path" ]; then cd "$path" && echo d && exec tar cf - .; exit 1; fi\n'
         'listed=$(ls -ldLn "$path") || exit 1\n'
         '[ -f "$path" ] || { echo "$path is no file or folder" >&2; exit 1; }\n'
@@ -64,10 +64,10 @@ def has_wildcard(path: str) -> bool:
 
 def list_matches(pattern: str) -> str:
     """Prints each path with a NUL after it, or nothing if the pattern is a file's very name."""
-    return f"[ -e {_word(pattern)} ] || printf '%s\\000' {_word(pattern, wildcards=True)}"
+    return f"[ -e {path_word(pattern)} ] || printf '%s\\000' {path_word(pattern, wildcards=True)}"
 
 
-def _word(path: str, wildcards: bool = False) -> str:
+def path_word(path: str, wildcards: bool = False) -> str:
     """A path as one shell word with a slash in it, which no program takes for an option.
 
     A session starts in the account's home. `~` means that, also under sudo, which changes $HOME.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from fleet.causes import TURNED_DOWN
 from fleet.commands.capture import Capture
 from fleet.inventory.ranges import fold
 from fleet.results import HostResult
@@ -21,10 +22,16 @@ class Said(NamedTuple):
     fingerprint: bytes = b""
 
 
-def remark_on(result: HostResult, otherwise: str = "") -> str:
-    """The findings, with the host's own name and address left as they are."""
-    found = [f"{finding.cause}: {finding.detail}" for finding in result.findings]
-    return " ".join(found) or otherwise
+def remark_on(result: HostResult, if_done: str = "") -> str:
+    """The findings on one line, after `if_done` unless the host failed or was left out."""
+    remarks = [if_done] if if_done and result.ending == "ok" else []
+    for finding in result.findings:
+        # A hub does not repeat a login that was turned down.
+        way_out = (
+            " (once it is mended, the user must run `fleet check`)" if finding.cause in TURNED_DOWN else ""
+        )
+        remarks.append(f"{finding.cause}{way_out}: {finding.detail}")
+    return "; ".join(remarks)
 
 
 def excerpt(remark: str, stdout: Capture, stderr: Capture) -> Said:

@@ -18,6 +18,7 @@ from fleet.parallel import in_parallel
 from fleet.plugin.profile import FleetProfile
 from fleet.profiles.record import read_record
 from fleet.ssh.masters import Masters
+from fleet.ssh.resolver import Unresolvable
 from fleet.ssh.user_config import UserConfig
 from fleet.workspace import Workspace, route_to
 
@@ -55,7 +56,7 @@ class Hub:
         )
 
     def connect(self, stop: Event) -> None:
-        """While the user types. One login after another, since all at once would slow Hermes's start."""
+        """While the user types. The logins are spread out, since all at once would slow Hermes's start."""
         request = self._request({}, stop)
         client, masters = request.access.workspace.client, request.access.masters
         routes = [route_to(host) for host in request.members][: tools.HOSTS_AHEAD]
@@ -63,7 +64,10 @@ class Hub:
         turn = threading.Lock()
 
         def log_in(number: int) -> None:
-            link = client.link(routes[number])
+            try:
+                link = client.link(routes[number])
+            except Unresolvable:
+                return  # the first command for that host says so
             has_turn = turn.acquire(timeout=number * _BETWEEN_LOGINS)
             try:
                 if not masters.ensure(link, stop).failure:
@@ -132,5 +136,5 @@ class Hub:
 
 def _explained(error: FleetError) -> str:
     if isinstance(error, InventoryError):
-        return f"Error: {error.message} Nothing ran. Tell the user, who can see them with `fleet list`."
+        return f"Error: {error.message} Nothing ran. Tell the user, to whom `fleet list` shows the mistakes."
     return f"Error: {error.message} {error.fix}".rstrip()

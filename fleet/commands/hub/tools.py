@@ -79,7 +79,7 @@ def _deadline(request: Request) -> float:
 
 def _ending(result: RunResult) -> str:
     if result.exit_code is None:
-        return remark_on(result).replace("--timeout", "timeout")
+        return remark_on(result)
     remarks = [f"exit {result.exit_code}"] if result.exit_code else []
     for finding in result.findings:
         if finding.fix.command == "fleet run --sudo":
@@ -94,9 +94,12 @@ def copy_between(request: Request) -> Proposal:
 
     def do(access: Access) -> str:
         results = copy(access, [source], destination).hosts
-        said = [
-            (result.name, Said(remark_on(result), " ".join(result.paths) or "read")) for result in results
-        ]
+        said = []
+        for result in results:
+            was_read = result.ending == "ok" and not result.paths
+            said.append(
+                (result.name, Said(remark_on(result), "read" if was_read else " ".join(result.paths)))
+            )
         return folded(said, "Look with fleet_run.")
 
     what, why = describe_copy([source], destination), "A copy writes files."

@@ -1,12 +1,12 @@
 """fleet_write: read the file on each host, show the user the difference, and write just that."""
 
 import difflib
-import shlex
 from dataclasses import dataclass
 
 from fleet.causes import Cause
 from fleet.commands.access import Access
 from fleet.commands.copy.command import write_file
+from fleet.commands.copy.scripts import path_word
 from fleet.commands.hub.folding import Said, folded, remark_on
 from fleet.commands.hub.proposal import Proposal, Request
 from fleet.errors import FleetError
@@ -74,8 +74,7 @@ def write(request: Request) -> Proposal | str:
 
 
 def _read(access: Access, names: list[str], path: str) -> list[_File]:
-    """`~` and relative paths mean what they do when the file is written."""
-    quoted = shlex.quote(path if path.startswith("/") else "./" + path.removeprefix("~/"))
+    quoted = path_word(path)
     script = f'f={quoted}; [ -e "$f" ] || exit {_ABSENT}; [ -f "$f" ] && head -c {SIZE_LIMIT + 1} "$f"'
     files = [_File(name) for name in names]
 
