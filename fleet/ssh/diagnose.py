@@ -84,7 +84,18 @@ def accepted_keys(log: str) -> list[LoggedKey]:
 
 def _keys_after(words: str, log: str) -> list[LoggedKey]:
     found = re.findall(rf"{words}: (.*?) \S+ (SHA256:\S*)(.*)", log)
-    return [LoggedKey(path, fingerprint, "agent" in source.split()) for path, fingerprint, source in found]
+    return [
+        LoggedKey(_unescaped(path), fingerprint, "agent" in source.split())
+        for path, fingerprint, source in found
+    ]
+
+
+def _unescaped(logged: str) -> str:
+    """ssh's log has each byte outside ASCII in octal, and doubles a backslash."""
+    escape = rb"\\([0-3][0-7]{2})|\\(\\)"
+    return os.fsdecode(
+        re.sub(escape, lambda found: found[2] or bytes([int(found[1], 8)]), os.fsencode(logged))
+    )
 
 
 def forwarding_error(link: Link, jump_log: str) -> str:
@@ -187,9 +198,9 @@ def _denied(link: Link, log: str, said: str, last: str) -> Finding:
         detail = f"There is only the public half of the key {files.tilde(lost)}, and no agent holds it."
         advice = "Put the private key back, or load it into your agent. For a new pair, delete the .pub file."
         return Finding(Cause.KEY_MISSING, detail, Fix(advice))
-    keys = [os.path.expanduser(key) for key in link.settings.identityfile]
+    paths = [str(keys.path_in_config(link, name)) for name in link.settings.identityfile]
     # An old-style key hides its public half behind the passphrase too, so ssh cannot even offer it.
-    locked = accepted[0].path if accepted else next(filter(_is_sealed, keys), None)
+    locked = accepted[0].path if accepted else next(filter(_is_sealed, paths), None)
     if locked and (not accepted or "publickey" in last):
         return Finding(
             Cause.KEY_LOCKED,
@@ -201,7 +212,7 @@ def _denied(link: Link, log: str, said: str, last: str) -> Finding:
         return Finding(Cause.AUTH_DENIED, detail, fleet_fix("Log in once on the terminal", "connect"))
     if "Too many" in said:
         return Finding(Cause.AUTH_DENIED, f"{link.label} hung up after too many wrong keys.", _NAME_KEY)
-    if not any(map(os.path.exists, keys)) and not os.environ.get("SSH_AUTH_SOCK"):
+    if not any(map(os.path.exists, paths)) and not os.environ.get("SSH_AUTH_SOCK"):
         return Finding(Cause.KEY_MISSING, "You have no ssh key to log in with.", _MAKE_KEY)
     return Finding(Cause.AUTH_DENIED, f"{link.label}: {last.partition(': ')[2] or last}", _INSTALL_KEY)
 

@@ -110,7 +110,7 @@ def remember_host_key(link: Link, lines: str) -> Finding | None:
 def _add_lines(path: Path, lines: str) -> None:
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     present = path.read_text(errors="replace") if path.is_file() else ""
-    if lines not in present:
+    if not set(lines.splitlines()) <= set(present.splitlines()):
         with open(path, "a", opener=lambda name, flags: os.open(name, flags, files.PRIVATE)) as file:
             file.write(("\n" if present and not present.endswith("\n") else "") + lines)
 

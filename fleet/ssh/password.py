@@ -45,7 +45,7 @@ def install_key(
         fix = fleet_fix("Check the user and the password, then", "enroll")
         return Finding(Cause.AUTH_DENIED, f"{link.label} refused the password. It was tried once.", fix)
     except (paramiko.SSHException, OSError, EOFError, ValueError) as error:
-        detail = f"The password login to {link.label} broke off: {error or type(error).__name__}"
+        detail = f"The password login to {link.label} broke off: {str(error) or type(error).__name__}"
         return Finding(Cause.SSH_ERROR, detail, by_hand(public_key))
 
 

@@ -381,9 +381,18 @@ def test_giving_up_on_a_silent_host_leaves_its_bastions_connection_alone(bench, 
     assert bench.json("check", "gate", "--reuse").hosts["gate"]["connection"] == "reused"
 
 
+def test_a_refused_key_with_a_token_in_its_name_is_not_missing(bench):
+    bench.serve("nas").authorized_key = ""
+    bench.key.rename(bench.folder / "key-hermes")
+    bench.ssh_config.write_text(
+        bench.ssh_config.read_text().replace(str(bench.key), f"{bench.folder}/key-%r")
+    )
+    assert bench.json("check").causes == {"nas": ["auth_denied"]}
+
+
 def test_a_login_that_works_only_through_an_old_key_in_the_ssh_config_is_a_warning(bench):
     server = bench.serve("nas")
-    new = bench.folder / "a new key"
+    new = bench.folder / "a new Schlüssel"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", new], check=True)
     bench.declare(entry("nas", server.port, extra=f'key = "{new}"'))
     bench.sync()

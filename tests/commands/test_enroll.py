@@ -244,3 +244,11 @@ def test_a_pub_file_given_as_the_key_is_named_as_the_mistake(bench):
         result = bench.json("enroll", "--yes")
         assert result.causes == {"nas": ["key_missing"]} and "without .pub" in result.out
     assert list(bench.folder.glob("absent*")) == [] and not (server.home / ".ssh").exists()
+
+
+def test_a_host_key_that_is_commented_out_is_recorded_again(bench):
+    bench.serve("nas")
+    known_hosts = bench.folder / "known_hosts"
+    known_hosts.write_text(f"# {known_hosts.read_text()}")
+    bench.configure_ssh("StrictHostKeyChecking yes")
+    assert bench.json("enroll", "-y").causes == {"nas": []}
