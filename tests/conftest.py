@@ -1,10 +1,11 @@
 import os
+import subprocess
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import tools
-from tests.support.bench import Bench
+from tests.support.bench import Bench, eventually
 from tests.support.containers import Containers
 from tests.support.model import Model
 
@@ -53,6 +54,19 @@ def hermes(bench, model, monkeypatch):
     for name, value in tools.OFFLINE_HERMES.items():
         monkeypatch.setenv(name, value)
     return bench.hermes
+
+
+@pytest.fixture
+def agent(bench):
+    """An empty ssh-agent, which the bench's ssh config names. Gives the environment for ssh-add."""
+    socket = bench.folder / "agent"
+    with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as process:
+        try:
+            eventually(socket.exists)
+            bench.ssh_config.write_text(f"IdentityAgent {socket}\n{bench.ssh_config.read_text()}")
+            yield {"SSH_AUTH_SOCK": str(socket)}
+        finally:
+            process.terminate()
 
 
 @pytest.fixture

@@ -17,7 +17,13 @@ from fleet.ssh import diagnose, introduction, mux
 from fleet.ssh.client import Client
 from fleet.ssh.endings import STOPPED, unfinished
 from fleet.ssh.link import Link
-from fleet.ssh.login_findings import kept_waiting, key_not_recorded, key_refused, with_certificate_advice
+from fleet.ssh.login_findings import (
+    OtherKey,
+    kept_waiting,
+    key_not_recorded,
+    other_key,
+    with_certificate_advice,
+)
 from fleet.ssh.route import PERSIST_SECONDS
 from fleet.ssh.session import Session
 from fleet.ssh.sockets import HELD, LOG, SHELL
@@ -49,7 +55,7 @@ class Login(NamedTuple):
     key_is_new: bool = False
     held: bool = False
     takes_password: bool = False
-    key_warning: Finding | None = None
+    other_key: OtherKey | None = None
 
 
 def is_held(link: Link) -> bool:
@@ -136,7 +142,7 @@ def _start_master(
     if exit_code:
         failure = with_certificate_advice(diagnose.diagnose(link, log), link, login.host_key)
         return login._replace(failure=failure, takes_password=diagnose.takes_password(log))
-    return login._replace(seconds=seconds, held=hold, key_warning=key_refused(link, log))
+    return login._replace(seconds=seconds, held=hold, other_key=other_key(link, log))
 
 
 def _verify_machine(

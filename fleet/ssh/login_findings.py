@@ -3,12 +3,20 @@
 import os
 import re
 import shlex
+from typing import NamedTuple
 
 from fleet import files
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.ssh.diagnose import accepted_keys, offered_keys
 from fleet.ssh.link import Link
+
+
+class OtherKey(NamedTuple):
+    """A key that logged in, in place of the inventory's."""
+
+    path: str
+    own_was_refused: bool  # else ssh never got to offer it
 
 
 def kept_waiting(link: Link, seconds: float, log: str, server_said: str) -> Finding:
@@ -38,19 +46,15 @@ def key_not_recorded(link: Link, log: str, size_before: int) -> Finding | None:
     return Finding(Cause.KNOWN_HOSTS_READONLY, detail, fix)
 
 
-def key_refused(link: Link, log: str) -> Finding | None:
-    """For a login that worked. ssh goes on to the keys of the ssh config when the inventory's is refused."""
-    offered = {key.path: key.fingerprint for key in offered_keys(log)}
+def other_key(link: Link, log: str) -> OtherKey | None:
+    """For a login that worked. ssh also tries the keys of the ssh config, and an agent's come first."""
     own, accepted = link.route.key, accepted_keys(log)
-    if not own or own not in offered or not accepted:
+    if not own or not accepted or any(key.path in (own, f"{own}-cert.pub") for key in accepted):
         return None
-    if any(key.fingerprint == offered[own] for key in accepted):
+    offered = {key.path: key.fingerprint for key in offered_keys(log)}
+    if any(key.fingerprint == offered.get(own) for key in accepted):
         return None
-    other = files.tilde(accepted[-1].path)
-    detail = (
-        f"The host refuses the inventory's key, {files.tilde(own)}. The login works only through {other}."
-    )
-    return warning(Cause.KEY_REFUSED, detail, fleet_fix("Install it before you remove the other", "enroll"))
+    return OtherKey(accepted[-1].path, own_was_refused=own in offered)
 
 
 def new_key(link: Link, host_key: tuple[str, str]) -> Finding:

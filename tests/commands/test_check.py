@@ -390,12 +390,30 @@ def test_a_refused_key_with_a_token_in_its_name_is_not_missing(bench):
     assert bench.json("check").causes == {"nas": ["auth_denied"]}
 
 
-def test_a_login_that_works_only_through_an_old_key_in_the_ssh_config_is_a_warning(bench):
-    server = bench.serve("nas")
-    new = bench.folder / "a new Schlüssel"
+def with_a_new_key(bench):
+    server, new = bench.serve("nas"), bench.folder / "a new Schlüssel"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", new], check=True)
     bench.declare(entry("nas", server.port, extra=f'key = "{new}"'))
     bench.sync()
+    return server, new
+
+
+def test_watch_keeps_the_warning_about_an_old_key(bench):
+    server, _ = with_a_new_key(bench)
+    ticks = server.home / "ticks"
+    (server.folder / "bin/hostname").write_text("#!/bin/sh\necho tick | tee -a ticks")
+    with Terminal("check", "--watch", env={"NO_COLOR": "1"}) as terminal:
+        eventually(lambda: ticks.exists() and ticks.read_text().count("tick") >= 4)
+        terminal.type("\x03")
+        assert terminal.wait() == 130
+    assert "nas  ok" not in terminal.text and "fleet enroll nas" in terminal.text
+
+
+@pytest.mark.parametrize("in_agent", [False, True])
+def test_a_login_that_works_only_through_an_old_key_in_the_ssh_config_is_a_warning(bench, agent, in_agent):
+    server, new = with_a_new_key(bench)
+    if in_agent:
+        run(["ssh-add", bench.key], agent, check=True)
     result = bench.json("check")
     assert (result.code, result.causes) == (0, {"nas": ["key_refused"]})
     [finding] = result.hosts["nas"]["findings"]

@@ -3,13 +3,12 @@
 import getpass
 import hashlib
 import shlex
-import subprocess
 from socket import gethostname
 
 import pytest
 
 from tests.support import tools
-from tests.support.bench import FLEET, Result, entry, eventually, mode, run
+from tests.support.bench import FLEET, Result, entry, mode, run
 from tests.support.terminal import Terminal
 
 PASSWORD = "pa$$ 'word'"
@@ -172,30 +171,21 @@ def test_a_home_that_others_can_write_is_named_and_two_keys_share_one_wrong_pass
     assert len(box.sh("cat ~hermes/.ssh/authorized_keys").splitlines()) == 2
 
 
-def test_keys_that_only_an_agent_holds_are_a_way_in_and_a_proof(bench):
+def test_keys_that_only_an_agent_holds_are_a_way_in_and_a_proof(bench, agent):
     server = bench.serve("nas")
     new = make_key(bench, "new")
-    socket = bench.folder / "agent"
-    agent = subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL)
-    try:
-        eventually(socket.exists)
-        env = {"SSH_AUTH_SOCK": str(socket)}
-        run(["ssh-add", bench.key, bench.folder / "new"], env, check=True)
-        for name in ("id_ed25519", "new"):
-            (bench.folder / name).unlink()
-        bench.configure_ssh(f"IdentityAgent {socket}")
-        bench.declare(bench.inventory.read_text() + 'key = "new"')
-        # This server never reads authorized_keys, so only the old key can log in.
-        result = bench.fleet("enroll", "--retire", f"{bench.key}.pub", env=env)
-        assert result.code == 1 and "is in authorized_keys, but" in result.out, result
-        assert (server.home / ".ssh/authorized_keys").read_text() == new
-        bench.declare(bench.inventory.read_text() + '\nssh.IdentitiesOnly = "no"')
-        assert bench.json("enroll", env=env).causes == {"nas": ["auth_denied"]}
-        server.authorized_key = new
-        assert bench.fleet("enroll", env=env).code == 0
-    finally:
-        agent.terminate()
-        agent.wait()
+    run(["ssh-add", bench.key, bench.folder / "new"], agent, check=True)
+    for name in ("id_ed25519", "new"):
+        (bench.folder / name).unlink()
+    bench.declare(bench.inventory.read_text() + 'key = "new"')
+    # This server never reads authorized_keys, so only the old key can log in.
+    result = bench.fleet("enroll", "--retire", f"{bench.key}.pub", env=agent)
+    assert result.code == 1 and "is in authorized_keys, but" in result.out, result
+    assert (server.home / ".ssh/authorized_keys").read_text() == new
+    bench.declare(bench.inventory.read_text() + '\nssh.IdentitiesOnly = "no"')
+    assert bench.json("enroll", env=agent).causes == {"nas": ["auth_denied"]}
+    server.authorized_key = new
+    assert bench.fleet("enroll", env=agent).code == 0
 
 
 @pytest.mark.parametrize("spelling", ["${KEYS}/old-USER", "FOLDER/old-%u", "FOLDER/old-%C"])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fleet.causes import Cause
+from fleet.commands.check.inventory_key import key_refused
 from fleet.commands.check.local import LocalCheck
 from fleet.findings import Fix, warning
 from fleet.hermes import probe
@@ -82,6 +83,8 @@ def check_host(remote: Remote, host: Host, local: LocalCheck, result: CheckResul
         result.findings.append(execution.failure)
         return
     _note_login(execution.login, result)
+    if execution.login.other_key:
+        result.findings += key_refused(remote, execution.login.other_key)
     if host.settings.profile:
         execution = _judge_shell(remote, execution, directories, result)
     if execution.failure:  # a jump-only account may well run nothing; its login is all that counts
@@ -122,8 +125,6 @@ def _judge_shell(
 
 
 def _note_login(login: Login, result: CheckResult) -> None:
-    if login.key_warning:
-        result.findings.append(login.key_warning)
     if login.held:
         result.connection = "held"
     elif login.seconds is None:

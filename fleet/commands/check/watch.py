@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from fleet.causes import Cause
 from fleet.commands.check.command import CheckResult, check_host
 from fleet.commands.check.local import LocalCheck
 from fleet.errors import FleetError
@@ -81,6 +82,9 @@ class Watch:
             lambda remote, _: check_host(remote, host, local, result),
             stop,
         )
+        if result.connection == "reused" and name in self.states:  # only a login can show this
+            earlier = self.states[name].result.findings
+            result.findings[:0] = [finding for finding in earlier if finding.cause is Cause.KEY_REFUSED]
         result.findings += local.findings(name)
         return result
 
