@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fleet.hermes import running
+from fleet.hermes.inside import running
 from fleet.plugin.profile import FleetProfile
 from fleet.ssh.programs import LAUNCHER_FOLDER
 

@@ -5,7 +5,8 @@ import os
 from functools import partial
 from typing import Any
 
-from fleet.hermes import approvals, context_files, in_use, running, waiting
+from fleet.hermes import in_use
+from fleet.hermes.inside import approvals, patches, running, waiting
 from fleet.launcher import vouching
 from fleet.plugin import agent_log, asking, guard, hub_tools, limits, paths
 from fleet.plugin.process import process_for
@@ -18,26 +19,28 @@ def register(ctx: Any, fleet: list[str]) -> None:
     """`fleet` is the command that starts fleet."""
     launch = running.launch_folder()
     if running.has_one_target() and not guard.is_fleets(launch) and "target" not in _mended:
-        running.keep_launch_target(guard.is_fleets)
+        patches.keep_launch_target(guard.is_fleets)
         _mended.add("target")
     if running.resolves_paths_here() and FleetProfile.at(launch) and "paths" not in _mended:
-        running.resolve_paths_with(paths.on_host)
+        patches.resolve_paths_with(paths.on_host)
         _mended.add("paths")
     ctx.register_hook("pre_tool_call", partial(_before_tool, fleet))
     ctx.register_hook("on_session_start", _prepare_session)
     ctx.register_hook("post_approval_response", agent_log.note_answer)
     ctx.register_hook("post_tool_call", _after_tool)
     if os.environ.get(asking.NOTES):
-        running.never_ask_for_sudo_password()
+        patches.never_ask_for_sudo_password()
     profile = FleetProfile.at(running.session_folder())
     if profile:
         approvals.honour_yolo_option()
     if profile and "context" not in _mended:
-        context_files.leave_out(lambda: guard.is_fleets(running.session_folder()))
+        patches.leave_out_context_files(lambda: guard.is_fleets(running.session_folder()))
         _mended.add("context")
     if profile and profile.is_hub:
         hub_tools.register(ctx, process_for(fleet, profile))
-        running.skip_backend_probe(lambda: running.session_folder() == profile.folder)
+    if profile and profile.is_hub and f"probe {profile.name}" not in _mended:
+        patches.skip_backend_probe(lambda: running.session_folder() == profile.folder)
+        _mended.add(f"probe {profile.name}")
     if profile and (profile.is_hub or profile.read_only) and running.is_for_conversations():
         process_for(fleet, profile).start()  # while the user types
     _prepare_session()

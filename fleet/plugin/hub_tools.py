@@ -4,7 +4,7 @@ import hashlib
 from functools import partial
 from typing import Any
 
-from fleet.hermes import approvals
+from fleet.hermes.inside import approvals
 from fleet.hermes.toolset_kinds import HUB_TOOLSET
 from fleet.plugin import asking
 from fleet.plugin.process import FleetProcess

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fleet.hermes import running
+from fleet.hermes.inside import running
 from fleet.hermes.toolset_kinds import LOCAL_TOOLSETS, PROCESS_TOOLS
 from fleet.plugin.process import FleetProcess
 from fleet.plugin.profile import FleetProfile

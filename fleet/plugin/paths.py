@@ -4,7 +4,7 @@ import posixpath
 from pathlib import PurePosixPath
 from typing import Any
 
-from fleet.hermes import running
+from fleet.hermes.inside import running
 
 
 def on_host(path: str, task_id: str) -> PurePosixPath:

@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 from typing import IO, Any
 
-from fleet.hermes import running
+from fleet.hermes.inside import running
 from fleet.plugin import SERVE_OPTION
 from fleet.plugin.profile import FleetProfile
 

@@ -12,7 +12,7 @@ CHAT = """
 import json, sys
 sys.path.append(sys.argv[1])
 from tools import approval
-from fleet.hermes import approvals
+from fleet.hermes.inside import approvals
 
 session, shown = approval.get_current_session_key(), []
 

@@ -7,7 +7,7 @@ from tests.support.bench import run
 
 _WAIT_FOR_TWO_COMMANDS = """
 import json, subprocess, time
-from fleet.hermes.waiting import wake_when_commands_end
+from fleet.hermes.inside.waiting import wake_when_commands_end
 from tools.environments.ssh import SSHEnvironment
 
 blind_sleeps = []

@@ -1,4 +1,4 @@
-"""Make Hermes notice at once that a command on the host has ended. Only the plugin can use this module.
+"""Make Hermes notice at once that a command on the host has ended.
 
 Hermes sleeps for longer and longer between its looks, which adds up to half of a short command's time.
 """

@@ -1,16 +1,12 @@
-"""The Hermes that this process is: what the plugin reads from it, and mends in it.
-
-Only the plugin can use this module, since it imports Hermes's own. Some of what it reaches for is private.
-"""
+"""What the plugin reads from the Hermes that it runs in."""
 
 import contextvars
 import os
 import sys
-from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 
 class Backend(NamedTuple):
@@ -62,53 +58,9 @@ def launch_host() -> str | None:
     return os.environ.get("TERMINAL_SSH_HOST") if os.environ.get("TERMINAL_ENV") == "ssh" else None
 
 
-def keep_launch_target(is_fleets: Callable[[Path], bool]) -> None:
-    """Hermes 0.19 would copy a session's target into the environment, where later sessions find it."""
-    terminal, loader = import_module("tools.terminal_tool"), import_module("hermes_cli.env_loader")
-    bridge, load = terminal._ensure_terminal_env_bridged, loader.load_hermes_dotenv
-
-    def is_guest() -> bool:
-        return session_folder() != launch_folder() and is_fleets(session_folder())
-
-    def bridge_launch_target() -> None:
-        if not is_guest():
-            bridge()
-
-    def load_launch_env(**options: Any) -> Any:
-        if is_guest():
-            options["hermes_home"] = launch_folder()
-        return load(**options)
-
-    vars(terminal)["_ensure_terminal_env_bridged"] = bridge_launch_target
-    vars(loader)["load_hermes_dotenv"] = load_launch_env
-
-
-def skip_backend_probe(has_no_terminal: Callable[[], bool]) -> None:
-    """For its prompt, Hermes asks the terminal's host about itself. Where there is none, that only delays."""
-    builder = import_module("agent.prompt_builder")
-    probe: Any = getattr(builder, "_probe_remote_backend", None)
-
-    def probe_if_there_is_one(*args: Any, **options: Any) -> Any:
-        return None if has_no_terminal() else probe(*args, **options)
-
-    vars(builder)["_probe_remote_backend"] = probe_if_there_is_one
-
-
 def resolves_paths_here() -> bool:
     """Hermes 0.19's file tools resolve `~`, relative paths and symlinks on this machine."""
     return find_spec("tools.file_tools_paths") is None
-
-
-def resolve_paths_with(resolve: Callable[[str, str], PurePosixPath]) -> None:
-    """`resolve` is given the path and the task."""
-
-    def resolve_for_task(filepath: str, task_id: str = "default") -> PurePosixPath:
-        return resolve(filepath, task_id)
-
-    tools = import_module("tools.file_tools")
-    if not hasattr(tools, "_resolve_path_for_task"):
-        raise LookupError("Hermes's file tools have changed")
-    vars(tools)["_resolve_path_for_task"] = resolve_for_task
 
 
 def remote_home(task_id: str) -> str:
@@ -144,9 +96,3 @@ def is_for_conversations() -> bool:
 def is_interrupted() -> bool:
     """Whether the user has stopped the tool call that this thread is making."""
     return bool(import_module("tools.interrupt").is_interrupted())
-
-
-def never_ask_for_sudo_password() -> None:
-    """In a single query, Hermes 0.19 would wait 45 s for one."""
-    if has_one_target():
-        vars(import_module("tools.terminal_tool"))["_prompt_for_sudo_password"] = lambda **options: ""

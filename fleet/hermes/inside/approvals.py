@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from fleet.hermes.running import has_one_target
+from fleet.hermes.inside.running import has_one_target
 
 # The terminal's prompt cuts a longer text short.
 _PROMPT_ROOM = 180
