@@ -33,7 +33,7 @@ class Destination:
     source: tuple[str, bytes] = ("", b"")  # the file's path and content, once it is read
 
     @property
-    def is_copy(self) -> bool:
+    def is_clone(self) -> bool:
         """The user copied or renamed its profile with Hermes, so no sync keeps this file true."""
         return Path(self.source[0]).parent.parent.name != self.route.name
 

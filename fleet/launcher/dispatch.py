@@ -45,4 +45,4 @@ def _all_in(root: Path, host: str) -> list[Destination]:
         with contextlib.suppress(OSError, FleetError):
             if os.fsencode(host) in (content := path.read_bytes()):
                 found.append(Destination.from_file(str(path), content))
-    return [destination for destination in found if not destination.is_copy]
+    return [destination for destination in found if not destination.is_clone]

@@ -26,7 +26,7 @@ class FleetProfile:
         path = folder / LAUNCHER_FOLDER / ROUTE_FILE
         with contextlib.suppress(FileNotFoundError):
             destination = Destination.from_file(str(path), path.read_bytes())
-            if not destination.is_copy:
+            if not destination.is_clone:
                 return cls(folder, destination)
         return None
 

@@ -36,7 +36,7 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def is_copy(name: str) -> bool:
+def is_copied_file(name: str) -> bool:
     return name == SOUL or name.startswith((f"{SKILLS}/", f"{PROVIDER_PLUGINS}/"))
 
 

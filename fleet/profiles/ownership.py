@@ -103,7 +103,7 @@ class Ownership:
             return Claim(
                 snapshot, True, objection=Finding(Cause.CONFLICT, detail, fix), owner=record.inventory
             )
-        if record and self.is_ours(record) and not self.is_copy(record, host.name, host.renamed_from):
+        if record and self.is_ours(record) and not self.is_clone(record, host.name, host.renamed_from):
             return Claim(snapshot, True)
         if target.is_stated_by(snapshot.config, snapshot.env.values):
             return Claim(snapshot, True, adopting=True)
@@ -121,7 +121,7 @@ class Ownership:
         fix = fleet_fix("Give the host another name, or take the profile over", "sync --force")
         return Claim(snapshot, True, adopting=True, objection=Finding(Cause.CONFLICT, detail, fix))
 
-    def is_copy(self, record: Record, *own_names: str | None) -> bool:
+    def is_clone(self, record: Record, *own_names: str | None) -> bool:
         """A record under another name came by Hermes's rename, or by its clone if the original lives on."""
         return record.name not in own_names and (record.name in self.folders or record.name in self._hosts)
 

@@ -11,7 +11,7 @@ from fleet.hermes.home import CONFIG, ENV
 from fleet.hermes.target import MACHINE_KEYS, stated
 from fleet.inventory.model import dotted
 from fleet.profiles.change import Change, Edit
-from fleet.profiles.originals import is_copy
+from fleet.profiles.originals import is_copied_file
 from fleet.profiles.parts.copies import refuse_obstacle
 from fleet.profiles.plan import Plan
 from fleet.profiles.record import RECORD
@@ -91,7 +91,7 @@ def _reverse_update(change: Change, shared: SharedFiles) -> Plan | None:
         content = edit.before
         if now.content(name) == content:
             continue
-        if is_copy(name):
+        if is_copied_file(name):
             refuse_obstacle(folder, name)
             if now.content(name) not in (edit.after, None):
                 findings.append(warning(Cause.EDIT_KEPT, f"Your later edit to {name} stays."))

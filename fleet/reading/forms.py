@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from fleet.reading.programs import awk_only_prints, sed_only_prints
+from fleet.reading.awk_and_sed import awk_only_prints, sed_only_prints
 from fleet.reading.words import Word, literal
 
 KNOWN = Path(__file__).with_name("known")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from fleet.errors import FleetError
-from fleet.reading import forms, script, special
+from fleet.reading import forms, rules, script
 from fleet.reading.words import HOLE, NotReading, Redirection, Word, literal, quoted, spelled
 
 MAX_LENGTH = 10_000
@@ -70,8 +70,8 @@ def _check_command(words: Sequence[Word], allowed: Sequence[str], loops: frozens
     program = _program(words)
     if _is_allowed(words, allowed):
         return
-    rule = special.RULES.get(program)
-    effects = rule(words) if rule else special.by_forms(program, words)
+    rule = rules.RULES.get(program)
+    effects = rule(words) if rule else rules.by_forms(program, words)
     for assignment in effects.exports:
         _check_assignment(assignment, loops, exported=True)
     for assignment in effects.assignments:
@@ -129,13 +129,13 @@ def _in_script(text: str, depth: int) -> Iterator[str]:
 
 
 def _peeled(words: Sequence[Word], depth: int) -> Iterator[str]:
-    words = [literal(word.text) for word in words if word != special.INPUT]
+    words = [literal(word.text) for word in words if word != rules.INPUT]
     if not words:
         return
     if depth > script.MAX_DEPTH:
         raise FleetError(f"The command nests more than {script.MAX_DEPTH} commands; split it up.")
     program = _program(words)
-    effects = special.wrapped_in(program, words)
+    effects = rules.wrapped_in(program, words)
     if program == "find" or not (any(effects.commands) or effects.scripts):
         yield spelled([literal(program), *words[1:]])
     for command in effects.commands:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fleet.causes import Cause
 from fleet.commands.doctor.profile import Attempt, Profile, small_context
 from fleet.commands.doctor.stale import stale_findings
-from fleet.commands.doctor.through_hermes import Chat, hold
+from fleet.commands.doctor.through_hermes import Chat, run_chat
 from fleet.commands.doctor.trial import Trial, Verdict, attempt
 from fleet.errors import FleetError
 from fleet.event import Event
@@ -26,7 +26,7 @@ _TRIALS_AT_ONCE = 16
 _CHATS_AT_ONCE = 4
 _HOSTED_SECONDS = 60
 # A server of one's own may have to load the model first, and Ollama gives up when the client does.
-_PATIENT_SECONDS = 300
+_SLOW_START_SECONDS = 300
 
 
 @dataclass(slots=True)
@@ -88,13 +88,13 @@ def _try_all(
     own_servers = [
         item for item in attempts if item.endpoint.kind == "custom" or item.endpoint.provider == "lmstudio"
     ]
-    patient = {item.way for item in own_servers}
+    may_load_a_model = {item.way for item in own_servers}
     unknown_context = {item.way for item in own_servers if item.endpoint.context_length is None}
     stage = Stage(on_progress, "Asking the models", len(ways))
     verdicts: dict[Trial | Chat, Verdict] = {}
 
     async def make_trial(trial: Trial, slots: asyncio.Semaphore) -> None:
-        seconds = timeout or (_PATIENT_SECONDS if trial in patient else _HOSTED_SECONDS)
+        seconds = timeout or (_SLOW_START_SECONDS if trial in may_load_a_model else _HOSTED_SECONDS)
         async with slots:
             verdicts[trial] = await attempt(trial, seconds, ask_context=trial in unknown_context)
         stage.advance()
@@ -104,7 +104,7 @@ def _try_all(
         await asyncio.gather(*(make_trial(way, slots) for way in ways if isinstance(way, Trial)))
 
     def hold_chat(chat: Chat) -> None:
-        verdicts[chat] = Verdict(hold(chat, timeout or _PATIENT_SECONDS, stop))
+        verdicts[chat] = Verdict(run_chat(chat, timeout or _SLOW_START_SECONDS, stop))
         stage.advance()
 
     asyncio.run(make_trials())

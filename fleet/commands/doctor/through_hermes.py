@@ -49,7 +49,7 @@ def overrides_for(endpoint: Endpoint, config: Tree) -> Tree:
     return with_value(overrides, DISABLED, [])
 
 
-def hold(chat: Chat, timeout: float, stop: Event) -> Finding | None:
+def run_chat(chat: Chat, timeout: float, stop: Event) -> Finding | None:
     options = ("--toolsets", _TOOLSET, "--max-turns", "3", "--ignore-rules", "--source", "tool")
     command = [*oneshot.question_command(chat.folder.name, _PROMPT), *options]
     with tempfile.TemporaryDirectory() as name:

@@ -10,7 +10,7 @@ from fleet.errors import FleetError
 from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.profiles.draft import Draft, File
 from fleet.profiles.merge import Merge, merge
-from fleet.profiles.originals import SOUL, checksum, is_copy
+from fleet.profiles.originals import SOUL, checksum, is_copied_file
 from fleet.profiles.plan import Difference
 from fleet.profiles.wanted import Want
 from fleet.trees import MISSING, KeyPath, Tree
@@ -58,7 +58,7 @@ def refuse_obstacle(folder: Path, name: str) -> None:
 
 def _is_ours(key: KeyPath) -> bool:
     """A damaged record must not get a file elsewhere removed."""
-    return is_copy("/".join(key)) and ".." not in "/".join(key).split("/")
+    return is_copied_file("/".join(key)) and ".." not in "/".join(key).split("/")
 
 
 def _on_disk(draft: Draft, keys: list[KeyPath]) -> Tree:

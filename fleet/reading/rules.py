@@ -1,4 +1,4 @@
-"""Programs that no usage line can describe. A rule raises NotReading, or says what else is run."""
+"""The rule for each program: its usage lines, or code. A rule raises NotReading, or says what else runs."""
 
 import re
 from collections.abc import Callable, Sequence
