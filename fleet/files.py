@@ -86,3 +86,8 @@ def tilde(path: str | Path) -> str:
     """The path as people write it."""
     text, home = str(path), os.path.expanduser("~").rstrip("/")
     return "~" + text[len(home) :] if home and text.startswith(home + "/") else text
+
+
+def mode_from_ls(letters: str) -> int:
+    """The permission bits that `ls -l` shows as rwxr-xr-x."""
+    return sum(0o400 >> place for place, letter in enumerate(letters[:9]) if letter in "rwxst")

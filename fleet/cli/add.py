@@ -19,6 +19,7 @@ from fleet.commands.add import AddResult, Request
 from fleet.commands.add import add as run_add
 from fleet.commands.enroll.command import Enrollment
 from fleet.commands.find_inventory import find_inventory
+from fleet.ssh.login import DEFAULT_TIMEOUT
 
 
 def add(
@@ -39,7 +40,7 @@ def add(
     password_stdin: PasswordStdin = False,
     yes: Yes = False,
     retire: Retire = None,
-    timeout: LoginTimeout = 10,
+    timeout: LoginTimeout = DEFAULT_TIMEOUT,
     quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:

@@ -13,7 +13,7 @@ from fleet.cli.finish import finish
 from fleet.cli.options import InventoryPath, Json, Parallel, Words, open_workspace, seconds, with_profiles
 from fleet.cli.output import is_fancy, paint, safe, wrapped
 from fleet.cli.progress import ProgressLine
-from fleet.commands.ask import AskResult, Question
+from fleet.commands.ask import AGENT_SECONDS, AGENTS_AT_ONCE, AskResult, Question
 from fleet.commands.ask import ask as run_ask
 from fleet.errors import FleetError
 from fleet.event import Event
@@ -26,8 +26,8 @@ def ask(
         bool,
         typer.Option("--allow-changes", help="Let the agents run whatever Hermes needs no approval for."),
     ] = False,
-    parallel: Parallel = 4,
-    timeout: Annotated[float, seconds("Seconds that each host's agent may take.")] = 300,
+    parallel: Parallel = AGENTS_AT_ONCE,
+    timeout: Annotated[float, seconds("Seconds that each host's agent may take.")] = AGENT_SECONDS,
     as_json: Json = False,
 ) -> None:
     """Put one question to many hosts' agents.

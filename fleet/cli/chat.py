@@ -16,14 +16,16 @@ from fleet.cli.options import (
     LoginTimeout,
     complete_hosts,
     open_one,
-    open_workspace,
     tail,
 )
 from fleet.cli.output import count, note
 from fleet.cli.progress import ProgressLine
 from fleet.commands.chat import add_hub, free_hub_name, prepare_chat
+from fleet.commands.find_inventory import find_inventory
 from fleet.errors import FleetError
 from fleet.progress import no_progress
+from fleet.ssh.login import DEFAULT_TIMEOUT
+from fleet.workspace import Workspace
 
 
 def chat(
@@ -38,7 +40,7 @@ def chat(
         ),
     ] = None,
     inventory: InventoryPath = None,
-    timeout: LoginTimeout = 10,
+    timeout: LoginTimeout = DEFAULT_TIMEOUT,
 ) -> None:
     """Sync and check a host or a hub, then start Hermes on it.
 
@@ -64,8 +66,8 @@ def chat(
 
 
 def _the_hub(path: Path | None) -> str:
-    workspace, hosts = open_workspace(path)
-    hubs = list(workspace.inventory.hubs)
+    workspace = Workspace.open(find_inventory(path))
+    hosts, hubs = workspace.inventory.hosts, list(workspace.inventory.hubs)
     if len(hubs) == 1:
         return hubs[0]
     if hubs:
@@ -73,7 +75,9 @@ def _the_hub(path: Path | None) -> str:
             f"There are several hubs: {', '.join(hubs)}.", f"Name one, as in: fleet chat {hubs[0]}"
         )
     name, place = free_hub_name(workspace), files.tilde(workspace.inventory.path)
-    if hosts and sys.stdin.isatty():
+    if not hosts:
+        raise FleetError(f"{place} has no hosts yet.", "Add one: fleet add USER@HOST")
+    if sys.stdin.isatty():
         note("A hub is one agent for all your hosts. It reads freely, and asks before it changes anything.")
         question = f"Add the hub {name}, for {count(len(hosts), 'host')}? [Y/n] "
         print(question, end="", file=sys.stderr, flush=True)

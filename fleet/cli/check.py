@@ -14,6 +14,7 @@ from fleet.cli.output import is_fancy, note
 from fleet.cli.tables import Row, live_table
 from fleet.commands.check.watch import HostState, Watch
 from fleet.errors import FleetError
+from fleet.ssh.login import DEFAULT_TIMEOUT
 
 _WATCH_HEADER = ("HOST", "STATUS", "LOAD", "ROUND TRIP", "SINCE", "CAUSE")
 
@@ -25,7 +26,7 @@ def check(
         bool, typer.Option("--reuse", help="Use open connections instead of logging in afresh.")
     ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep a live table until Ctrl-C.")] = False,
-    timeout: LoginTimeout = 10,
+    timeout: LoginTimeout = DEFAULT_TIMEOUT,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Print the ssh command that repeats each failure.")
     ] = False,

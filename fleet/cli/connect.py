@@ -5,12 +5,13 @@ from fleet.cli.finish import finish
 from fleet.cli.options import InventoryPath, Json, LoginTimeout, Selectors, open_workspace
 from fleet.cli.output import note, say
 from fleet.commands.connect import connect as run_connect
+from fleet.ssh.login import DEFAULT_TIMEOUT
 
 
 def connect(
     selectors: Selectors = None,
     inventory: InventoryPath = None,
-    timeout: LoginTimeout = 10,
+    timeout: LoginTimeout = DEFAULT_TIMEOUT,
     as_json: Json = False,
 ) -> None:
     """Open connections that need a passphrase, touch or code.

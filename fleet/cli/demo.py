@@ -15,6 +15,7 @@ from fleet.cli.sync import print_actions
 from fleet.commands.sync import sync
 from fleet.errors import FleetError
 from fleet.hermes.home import CONFIG, ENV
+from fleet.ssh.login import DEFAULT_TIMEOUT
 from fleet.ssh.programs import find_program
 
 
@@ -56,7 +57,7 @@ def demo(
         _step("fleet check")
         print_check(
             check_with_progress(
-                workspace, list(workspace.inventory.hosts.values()), 10, reuse=False, live=True
+                workspace, list(workspace.inventory.hosts.values()), DEFAULT_TIMEOUT, reuse=False, live=True
             ).hosts
         )
         say("\nweb is broken on purpose: plain ssh works there, but each of Hermes's commands would fail.")

@@ -20,6 +20,7 @@ from fleet.cli.output import note
 from fleet.cli.progress import ProgressLine
 from fleet.cli.questions import Terminal
 from fleet.commands.enroll.command import Enrollment, EnrollResult
+from fleet.ssh.login import DEFAULT_TIMEOUT
 
 
 def enroll(
@@ -28,7 +29,7 @@ def enroll(
     password_stdin: PasswordStdin = False,
     yes: Yes = False,
     retire: Retire = None,
-    timeout: LoginTimeout = 10,
+    timeout: LoginTimeout = DEFAULT_TIMEOUT,
     quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:

@@ -40,8 +40,8 @@ def _at_least_one(value: int) -> int:
     return value
 
 
-def seconds(help: str, *names: str) -> Any:
-    return typer.Option(*names or ["--timeout"], metavar="S", callback=_seconds, help=help)
+def seconds(help: str) -> Any:
+    return typer.Option("--timeout", metavar="S", callback=_seconds, help=help)
 
 
 Selectors = Annotated[

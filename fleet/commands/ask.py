@@ -27,6 +27,8 @@ from fleet.ssh.login import DEFAULT_TIMEOUT
 from fleet.workspace import Workspace
 
 PROMPT_LIMIT = 100_000
+AGENTS_AT_ONCE = 4
+AGENT_SECONDS = 300
 _OUTPUT_LIMIT = 1 << 20
 _UNGUARDED = Finding(
     Cause.PROFILE_DRIFT,

@@ -17,7 +17,8 @@ from fleet.profiles.ownership import Ownership
 from fleet.profiles.plan import Plan, ProfileResult
 from fleet.profiles.record import RECORD, parse_record
 from fleet.profiles.reversal import Overtaken, reverse
-from fleet.profiles.snapshot import SharedFiles, Snapshot
+from fleet.profiles.shared_files import SharedFiles
+from fleet.profiles.snapshot import Snapshot
 from fleet.progress import OnProgress, no_progress
 from fleet.results import Outcome
 from fleet.workspace import Workspace

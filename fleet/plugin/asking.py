@@ -30,7 +30,7 @@ class Notes:
         return notes
 
 
-def note(kind: str, text: str = "") -> None:
+def note(kind: str, text: str) -> None:
     if path := os.environ.get(NOTES):
         with contextlib.suppress(OSError):
             files.append(path, json.dumps([kind, text]).encode() + b"\n")

@@ -17,7 +17,8 @@ from fleet.profiles.parts import PARTS
 from fleet.profiles.plan import Action, Difference, Plan, ProfileResult
 from fleet.profiles.record import RECORD, Record, Written, digest
 from fleet.profiles.renames import changed_machine
-from fleet.profiles.snapshot import SharedFiles, Snapshot
+from fleet.profiles.shared_files import SharedFiles
+from fleet.profiles.snapshot import Snapshot
 from fleet.profiles.upgrades import is_upgrade
 from fleet.profiles.wanted import HINT, HINT_START, Wanted
 from fleet.trees import lookup

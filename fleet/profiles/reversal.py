@@ -15,7 +15,8 @@ from fleet.profiles.originals import is_copied_file
 from fleet.profiles.parts.copies import refuse_obstacle
 from fleet.profiles.plan import Plan
 from fleet.profiles.record import RECORD
-from fleet.profiles.snapshot import SharedFiles, Snapshot
+from fleet.profiles.shared_files import SharedFiles
+from fleet.profiles.snapshot import Snapshot
 from fleet.profiles.wanted import setting_leaves
 from fleet.trees import MISSING, KeyPath, Tree, canonical, lookup, with_value
 

@@ -4,6 +4,7 @@ import re
 import shlex
 
 from fleet.causes import Cause
+from fleet.files import mode_from_ls
 from fleet.findings import Finding, Fix
 
 # One line with no backslash, '!' or single quote, so that fish and tcsh pass it on too. The key comes on
@@ -54,11 +55,6 @@ def why_ignored(label: str, said: str) -> Finding:
             return Finding(Cause.AUTH_DENIED, detail, fix)
     fix = Fix("See sshd's log there, and PubkeyAuthentication and AuthorizedKeysFile in its sshd_config.")
     return Finding(Cause.AUTH_DENIED, f"{refusal}.", fix)
-
-
-def mode_from_ls(letters: str) -> int:
-    """The permission bits that `ls -l` shows as rwxr-xr-x."""
-    return sum(0o400 >> place for place, letter in enumerate(letters[:9]) if letter in "rwxst")
 
 
 def by_hand(public_key: str) -> Fix:

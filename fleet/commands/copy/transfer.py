@@ -21,7 +21,6 @@ from fleet.commands.copy import archive, scripts
 from fleet.commands.copy.meter import Meter
 from fleet.commands.copy.scripts import Spot
 from fleet.findings import Finding, Fix
-from fleet.ssh.authorized_keys import mode_from_ls
 from fleet.ssh.command import Command, Sudo
 from fleet.ssh.remote import Remote, Sink
 
@@ -237,7 +236,7 @@ class _Download:
             reader, writer = os.pipe()
             self._unpacking = self._pool.submit(self._unpack, reader)
             return open(writer, "wb")
-        mode = mode_from_ls(self._header[1:].decode(errors="replace"))
+        mode = files.mode_from_ls(self._header[1:].decode(errors="replace"))
         return archive.new_file(self._item, mode & archive.NEW_MODE & ~self._umask)
 
     def _unpack(self, reader: int) -> list[str]:

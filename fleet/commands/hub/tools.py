@@ -20,7 +20,6 @@ from fleet.workspace import route_to
 
 HOSTS_AHEAD = 100  # a larger hub gets ready for the others only as it needs them
 _LONGEST_TIMEOUT = 3600  # seconds
-_AGENTS_AT_ONCE, _AGENTS_TIMEOUT = 4, 300
 
 
 def list_hosts(request: Request) -> str:
@@ -115,14 +114,15 @@ def _location(request: Request, name: str) -> Location:
 
 
 def ask_agents(request: Request) -> str:
-    from fleet.commands.ask import Question, ask  # it is a third of a hub's start, and seldom needed
+    # It is a third of a hub's start, and seldom needed.
+    from fleet.commands.ask import AGENT_SECONDS, AGENTS_AT_ONCE, Question, ask
 
     # Hermes would attach a picture from this machine if its path came first.
-    question = Question(f"The hub {request.hub.name} asks:\n{request.text('question')}", _AGENTS_TIMEOUT)
+    question = Question(f"The hub {request.hub.name} asks:\n{request.text('question')}", AGENT_SECONDS)
     hosts = [host for host in request.hosts if host.settings.profile]
     said = [(host.name, Said("it has no agent", "")) for host in request.hosts if not host.settings.profile]
     access = request.access
-    results = ask(access.workspace, hosts, question, access.stop, parallel=_AGENTS_AT_ONCE).hosts
+    results = ask(access.workspace, hosts, question, access.stop, parallel=AGENTS_AT_ONCE).hosts
     access.approval = "reads"
     access.log("ask their agents a question", results)
     said += [(result.name, Said(remark_on(result), result.answer or "")) for result in results]
