@@ -1,24 +1,24 @@
 """One tiny request to a model, which must come back as a tool call."""
 
 import asyncio
-import contextlib
 import json
 import os
 import re
 import ssl
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
 
 import httpx
 
 from fleet.causes import Cause
+from fleet.commands.doctor.context_length import context_length
+from fleet.commands.doctor.replies import events_in, read_reply
 from fleet.findings import NO_FIX, Finding, Fix, warning
 from fleet.hermes.models.endpoints import hostname
 from fleet.hermes.models.provider_errors import refusal
 from fleet.hermes.models.providers import CHAT, MESSAGES, RESPONSES
 from fleet.masking import scrubbed
-from fleet.trees import Tree, lookup, scalars, table
+from fleet.trees import Tree, scalars, table
 
 TRANSPORTS = (CHAT, MESSAGES, RESPONSES)
 
@@ -27,9 +27,7 @@ _PARAMETERS = {"type": "object", "properties": {"ready": {"type": "boolean"}}, "
 _PROMPT = "Call the ping tool with ready set to true. Do not answer in words."
 _TOKEN_LIMIT = 1024  # room for a reasoning model to think first
 _CONNECT_SECONDS = 15
-_REPLY_LIMIT = 4 << 20
 _STREAM_ERRORS = {"overloaded_error": 529, "rate_limit_error": 429}  # Anthropic's have no number
-_LENGTH_KEYS = ("context_length", "max_model_len", "context_window", "max_context_length")
 _CHECK_URL = "Check the provider's URL (most end in /v1), and that its server is running."
 
 
@@ -65,7 +63,8 @@ async def attempt(trial: Trial, timeout: float, ask_context: bool) -> Verdict:
             async with asyncio.timeout(timeout):
                 finding = await _call(client, trial)
             return Verdict(
-                finding, await _context_length(client, trial) if ask_context and not finding else None
+                finding,
+                await context_length(client, trial.url, trial.model) if ask_context and not finding else None,
             )
     except TimeoutError:
         reason, fix = f"no answer in {timeout:g} s", _CHECK_URL + " For a slow model, raise --timeout."
@@ -130,8 +129,8 @@ def _request(trial: Trial) -> tuple[str, Tree]:
 async def _call(client: httpx.AsyncClient, trial: Trial) -> Finding | None:
     url, body = _request(trial)
     async with client.stream("POST", url, json=body) as response:
-        text = await _read(response)
-    events = _events(text)
+        text = await read_reply(response)
+    events = events_in(text)
     status = response.status_code
     errors = [event["error"] for event in events if table(event).get("error")]
     if status == 200 and errors:  # some providers report a failure inside a stream
@@ -168,58 +167,6 @@ async def _call(client: httpx.AsyncClient, trial: Trial) -> Finding | None:
         "The model answered in words when told to call a tool, so it cannot run commands.",
         fix,
     )
-
-
-async def _read(response: httpx.Response) -> str:
-    content = bytearray()
-    async for chunk in response.aiter_bytes():
-        content += chunk
-        if len(content) > _REPLY_LIMIT:
-            break
-    return content.decode(errors="replace")
-
-
-def _events(text: str) -> list[Any]:
-    """The JSON of each server-sent event, or of the whole body."""
-    events = []
-    for piece in re.findall(r"(?m)^data:(.*)", text) or [text]:
-        with contextlib.suppress(ValueError, RecursionError):
-            events.append(json.loads(piece))
-    return events
-
-
-async def _context_length(client: httpx.AsyncClient, trial: Trial) -> int | None:
-    """What a self-hosted server says of the model, in the places where Hermes looks. It costs no tokens."""
-    listed = (await _fetch(client, "GET", trial.url + "/models")).get("data")
-    entries = [table(entry) for entry in listed] if isinstance(listed, list) else []
-    entry = next((entry for entry in entries if entry.get("id") == trial.model), {})
-    lengths = [entry.get(key) for key in _LENGTH_KEYS]
-    # llama.cpp lists what the model was trained for, and only here what the server was started with.
-    if any(entry.get("owned_by") == "llamacpp" for entry in entries) or not any(lengths):
-        for url in (trial.url, trial.url.removesuffix("/v1")):
-            properties = await _fetch(client, "GET", url + "/props")
-            lengths.insert(0, lookup(properties, ("default_generation_settings", "n_ctx"), None))
-    if not any(lengths):
-        lengths = _ollama_lengths(
-            await _fetch(client, "POST", trial.url.removesuffix("/v1") + "/api/show", {"model": trial.model})
-        )
-    return next((length for length in lengths if isinstance(length, int) and length > 0), None)
-
-
-def _ollama_lengths(shown: Tree) -> list[Any]:
-    """A Modelfile's num_ctx outranks what the model was trained for."""
-    set_to = re.findall(r"(?m)^num_ctx\s+(\d{1,9})", str(shown.get("parameters")))
-    trained = (
-        value for key, value in table(shown.get("model_info")).items() if key.endswith(".context_length")
-    )
-    return [*map(int, set_to), *trained]
-
-
-async def _fetch(client: httpx.AsyncClient, method: str, url: str, body: Tree | None = None) -> Tree:
-    with contextlib.suppress(httpx.HTTPError, TimeoutError, ValueError):
-        async with asyncio.timeout(5), client.stream(method, url, json=body) as response:
-            return table(json.loads(await _read(response)))
-    return {}
 
 
 def _safe(text: str, trial: Trial) -> str:
