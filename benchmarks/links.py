@@ -1,4 +1,4 @@
-"""Two bad links to the rig's sshd: one with 30 ms of round trip, and one that never answers."""
+"""Two bad links to the rig's hosts: one with 30 ms of round trip, and one that never answers."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ async def delay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
 
 async def slow(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     await asyncio.sleep(2 * ONE_WAY)  # TCP's own handshake
-    far_reader, far_writer = await asyncio.open_connection("127.0.0.1", 22)
+    far_reader, far_writer = await asyncio.open_connection(writer.get_extra_info("sockname")[0], 22)
     await asyncio.gather(delay(reader, far_writer), delay(far_reader, writer))
 
 

@@ -1,4 +1,4 @@
-"""One sshd that answers on every loopback address, and a stopwatch for whole processes."""
+"""An sshd with a key of its own on each of many loopback addresses, and a stopwatch for whole processes."""
 
 import os
 import platform
@@ -17,6 +17,7 @@ FLEET = str(ROOT / ".venv-fleet" / "bin" / "fleet")
 OTHER_TOOLS = ROOT / ".venv-peers" / "bin"
 HERMES = Path(os.environ.get("FLEET_TEST_HERMES") or OTHER_TOOLS.parent, "bin", "hermes")
 SLOW_PORT, SILENT_PORT = 2022, 2023
+MOST_SERVERS = 1000  # a larger inventory is timed without logins
 HOSTNAME = socket.gethostname()
 
 
@@ -29,6 +30,10 @@ class Timing(NamedTuple):
 
 def address(number: int) -> str:
     return f"127.1.{number // 250}.{number % 250 + 1}"
+
+
+def make_key(path: Path) -> None:
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
 
 
 class Rig:
@@ -45,20 +50,14 @@ class Rig:
         )
         subprocess.run(["mount", "--bind", folder / "passwd", "/etc/passwd"], check=True)
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-        for key in ("key", "host_key"):
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
-        (folder / "known_hosts").write_text("* " + (folder / "host_key.pub").read_text())
+        make_key(folder / "key")
         (folder / "sshd_config").write_text(
-            f"HostKey {folder}/host_key\nAuthorizedKeysFile {folder}/key.pub\nStrictModes "
-            "no\nMaxStartups 2000\nPidFile none\nLogLevel QUIET\n"
+            f"AuthorizedKeysFile {folder}/key.pub\nStrictModes no\nPidFile none\nLogLevel QUIET\n"
             "Subsystem sftp /usr/lib/openssh/sftp-server\n"  # as Debian ships it
         )
         os.makedirs("/run/sshd", exist_ok=True)
-        self._servers = [
-            subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", folder / "sshd_config"]),
-            subprocess.Popen([sys.executable, "-m", "benchmarks.links"]),
-        ]
-        time.sleep(1)
+        self._links = subprocess.Popen([sys.executable, "-m", "benchmarks.links"])
+        self._hosts: list[subprocess.Popen[bytes]] = []
         self.inventory, self.ssh_config, self.hermes = (
             folder / "inventory.toml",
             folder / "ssh_config",
@@ -77,7 +76,7 @@ class Rig:
 
     def __exit__(self, *error: object) -> None:
         self.close_masters()
-        for server in self._servers:
+        for server in (self._links, *self._hosts):
             server.terminate()
         subprocess.run(["umount", "/etc/passwd"], check=False)
         shutil.rmtree(self.folder)
@@ -95,6 +94,18 @@ class Rig:
                 check=False,
             )
 
+    def _serve(self, count: int) -> None:
+        for number in range(len(self._hosts), count):
+            make_key(key := self.folder / f"host-{number}")
+            options = ("-f", self.folder / "sshd_config", "-h", key, "-o", f"ListenAddress={address(number)}")
+            self._hosts.append(subprocess.Popen(["/usr/sbin/sshd", "-D", *options]))
+        known = (
+            f"{address(n)},[{address(n)}]:{SLOW_PORT} " + (self.folder / f"host-{n}.pub").read_text()
+            for n in range(count)
+        )
+        (self.folder / "known_hosts").write_text("".join(known))
+        time.sleep(1)
+
     def declare(
         self,
         count: int,
@@ -104,6 +115,7 @@ class Rig:
     ) -> None:
         """Start afresh with `count` hosts: each with its own table, or each an alias in the ssh config."""
         self.close_masters()
+        self._serve(min(count, MOST_SERVERS))
         for path in (self.hermes, self.folder / "s", self.folder / "p"):
             shutil.rmtree(path, ignore_errors=True)
         (self.folder / "p").mkdir()
