@@ -16,7 +16,7 @@ clean_up() {
     done
 }
 
-stage='' draft='' item_owner='' target_listing=''
+stage='' draft='' item_owner='' target_listing='' new_mode=''
 trap clean_up EXIT
 trap 'exit 1' HUP INT PIPE TERM
 export LC_ALL=C
@@ -76,14 +76,18 @@ receive_file() { # size, mode
     find_folder
     item=$folder/.fleet-$token
     stage=$item
-    (umask 077 && set -C && exec cat >"$item") || exit 1
+    [ -f "$target" ] || new_mode=$(printf %o $(($2 & ~$(umask))))
+    umask 077
+    set -C
+    cat >"$item" || exit 1
+    set +C
     # One ls serves both files. A name that starts with a dot sorts before a whole path.
     listing=$(cd -P "$folder/" && exec ls -ldn ".fleet-$token" "$PWD/${target##*/}" 2>/dev/null)
     target_listing=${listing#*".fleet-$token"}
     describe "$listing"
     [ "$size" = "$1" ] || fail "The file changed or was cut short on its way"
     item_owner=$owner
-    [ -f "$target" ] || chmod "$(printf %o $(($2 & ~$(umask))))" "$item" || exit 1
+    [ -z "$new_mode" ] || chmod "$new_mode" "$item" || exit 1
 }
 
 receive_folder() {
