@@ -22,7 +22,7 @@ _FILE_TOOLS = (
 )
 _DROP_FUNCTIONS = f"unset -f {_FILE_TOOLS}; "
 _DROP_ALIASES = (
-    "for fleet_name in $(compgen -a); do\n"
+    "compgen -a >/dev/null && for fleet_name in $(compgen -a); do\n"  # most have none, and are spared a fork
     '  case $(type -at -- "$fleet_name") in *file*|*builtin*|*keyword*) unalias -- "$fleet_name" ;; esac\n'
     "done; unset fleet_name\n"
 )

@@ -43,7 +43,9 @@ def hermes_probe(directories: Sequence[str], deadline: float, login: bool) -> Co
         "command -v tar >/dev/null || echo no_tar",
     ]
     for number, path in enumerate(directories):
-        script.append(f"(builtin cd -- {_as_hermes_quotes(path)}) >/dev/null 2>&1 || echo no_cwd={number}")
+        # A subshell would cost a fork. The way back is for the next path, which may be a relative one.
+        enter = f"builtin cd -- {_as_hermes_quotes(path)} >/dev/null 2>&1"
+        script.append(f"if {enter}; then builtin cd - >/dev/null 2>&1; else echo no_cwd={number}; fi")
     command = command_for(["bash", *(["-l"] if login else []), "-c", shlex.quote("\n".join(script))])
     command.deadline = deadline
     return command
