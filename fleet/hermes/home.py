@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 CONFIG = "config.yaml"
 ENV = ".env"
+INSTALL = "curl -fsSL https://hermes-agent.nousresearch.com/install.sh | bash"
 RESERVED_NAMES = frozenset({"hermes", "default", "test", "tmp", "root", "sudo"})
 
 

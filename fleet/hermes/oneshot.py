@@ -11,11 +11,9 @@ from pathlib import Path
 from fleet.causes import Cause
 from fleet.errors import FleetError
 from fleet.findings import Finding, Fix, fleet_fix
-from fleet.hermes.home import read_env
+from fleet.hermes.home import INSTALL, read_env
 from fleet.hermes.models.provider_errors import refusal
 from fleet.masking import scrubbed
-
-INSTALL = "curl -fsSL https://hermes-agent.nousresearch.com/install.sh | bash"
 
 _DOCTOR = fleet_fix("Find the cause", "doctor")
 

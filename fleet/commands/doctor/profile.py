@@ -12,12 +12,11 @@ from fleet.commands.doctor.through_hermes import Chat, overrides_for
 from fleet.commands.doctor.trial import TRANSPORTS, Trial
 from fleet.findings import Finding, Fix, warning
 from fleet.hermes import vaults
-from fleet.hermes.home import ENV, Home, read_config, read_env
+from fleet.hermes.home import ENV, INSTALL, Home, read_config, read_env
 from fleet.hermes.models.endpoints import Endpoint, endpoints, expanded
 from fleet.hermes.models.logins import has_login, may_have_login
 from fleet.hermes.models.providers import MINIMUM_CONTEXT
 from fleet.hermes.models.variables import references
-from fleet.hermes.oneshot import INSTALL
 from fleet.hermes.rules import decides_target
 from fleet.trees import Tree, canonical, merged, table
 
