@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.peers import HEADER, at_its_best, medians, rows
+from benchmarks.peers import CLOSE_ROUNDS, HEADER, at_its_best, medians, rows
 from benchmarks.rig import FLEET, SLOW_PORT, Rig, Timing, address, table, verified
 
 GIGABYTE = 1000  # blocks of 1 MB
@@ -77,10 +77,10 @@ def one_small_file(rig: Rig, link: str, port: int, count: int = 30) -> list[list
 
         return at_its_best(job, (8, count))
 
-    fresh = medians({"fleet": afresh, "parallel-scp": peer(rig.ssh_config)})
+    fresh = medians({"fleet": afresh, "parallel-scp": peer(rig.ssh_config)}, CLOSE_ROUNDS)
     connected = {"fleet": fleet, "parallel-scp": peer(rig.folder / "peer_config")}
     return [
         *rows(f"2 kB to {count} hosts, fresh logins, {link}", fresh),
-        *rows(f"2 kB to {count} connected hosts, {link}", medians(connected, 21)),
+        *rows(f"2 kB to {count} connected hosts, {link}", medians(connected, 41)),
         *rows("The client's CPU for that", medians(connected, measure="cpu_seconds")),
     ]

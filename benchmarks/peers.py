@@ -9,6 +9,7 @@ from benchmarks.rig import FLEET, OTHER_TOOLS, SILENT_PORT, SLOW_PORT, Rig, Timi
 
 COMMAND = "hostname && uptime"
 ROUNDS = 5
+CLOSE_ROUNDS = 15  # where the tools are within the noise of five rounds
 
 Job = Callable[[], Timing]
 
@@ -110,7 +111,12 @@ def connected_hosts(rig: Rig, count: int, rounds: int) -> list[list[str]]:
     jobs["fleet"]()
     times = medians(jobs, rounds)
     cpu = medians({name: jobs[name] for name in ("fleet", "pssh")}, ROUNDS, "cpu_seconds")
-    return rows(f"`run`, {count} connected hosts", times) + rows("The client's CPU for that", cpu)
+    others = medians({name: jobs[name] for name in ("fleet", "pssh")}, ROUNDS, "others_cpu_seconds")
+    return [
+        *rows(f"`run`, {count} connected hosts", times),
+        *rows("The client's CPU for that", cpu),
+        *rows("The hosts' and the masters' CPU for that", others),
+    ]
 
 
 def fresh_logins(
@@ -119,7 +125,9 @@ def fresh_logins(
     rig.declare(count, port=port)
     rig.time(FLEET, "sync")
     peer = at_its_best(pssh(rig, count, f"-F {rig.ssh_config} -o ConnectTimeout=10", port, dead), (8, count))
-    return rows(work, medians({"fleet": check(rig, count, dead=dead), "pssh": peer}, 3 if dead else ROUNDS))
+    return rows(
+        work, medians({"fleet": check(rig, count, dead=dead), "pssh": peer}, 3 if dead else CLOSE_ROUNDS)
+    )
 
 
 def profiles(rig: Rig, count: int = 30) -> list[list[str]]:
@@ -176,7 +184,7 @@ def against_peers(rig: Rig) -> None:
 
 
 def running(rig: Rig) -> None:
-    table("run (medians)", HEADER, connected_hosts(rig, 30, 21) + connected_hosts(rig, 400, ROUNDS))
+    table("run (medians)", HEADER, connected_hosts(rig, 30, 21) + connected_hosts(rig, 400, 9))
 
 
 def bad_links(rig: Rig) -> None:

@@ -26,6 +26,7 @@ class Timing(NamedTuple):
     megabytes: float
     output: str
     cpu_seconds: float  # with the children that it waited for, and so without masters and sshd
+    others_cpu_seconds: float  # of the rest of the machine meanwhile
 
 
 def address(number: int) -> str:
@@ -140,7 +141,7 @@ class Rig:
 
     def time(self, *command: object, env: dict[str, str] | None = None, code: int = 0) -> Timing:
         with tempfile.TemporaryFile("w+") as output:
-            start = time.perf_counter()
+            busy, start = _busy_seconds(), time.perf_counter()
             process = subprocess.Popen(
                 list(map(str, command)),
                 stdin=subprocess.DEVNULL,
@@ -149,13 +150,20 @@ class Rig:
                 env=self.env | (env or {}),
             )
             _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
+            seconds, busy = time.perf_counter() - start, _busy_seconds() - busy
             process.returncode = os.waitstatus_to_exitcode(status)
             output.seek(0)
             text = output.read()
         if process.returncode != code:
             sys.exit(f"{command[:3]} exited with {process.returncode}:\n{text[-2000:]}")
-        return Timing(seconds, usage.ru_maxrss / 1024, text, usage.ru_utime + usage.ru_stime)
+        own = usage.ru_utime + usage.ru_stime
+        return Timing(seconds, usage.ru_maxrss / 1024, text, own, busy - own)
+
+
+def _busy_seconds() -> float:
+    """Of all cores together, since the machine started."""
+    user, nice, system, _idle, _waiting, *interrupts = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + sum(interrupts)) / os.sysconf("SC_CLK_TCK")
 
 
 def verified(timing: Timing, text: str, count: int) -> Timing:
