@@ -1,6 +1,5 @@
 """Plan one host's profile."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from fleet import files
@@ -42,13 +41,10 @@ class Planner:
             message = f"{workspace.home.root} cannot go on PATH, because it holds ':', '${{' or a newline."
             raise FleetError(message, "Move Hermes's folder, and set HERMES_HOME.")
 
-    def prepare(self, hosts: Iterable[Host]) -> None:
-        """Raises what ends the run and is no one host's failure, such as a broken default profile."""
-        for host in hosts:
-            self._wanted.shared(host.settings)
-
     def plan(self, host: Host, target: Target) -> Plan:
-        self.prepare([host])
+        self._wanted.shared(
+            host.settings
+        )  # a broken default profile ends the run; it is not this host's failure
         try:
             return self._plan_if_allowed(host, target)
         except FleetError as error:

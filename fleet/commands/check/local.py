@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import threading
 from collections.abc import Sequence
 
 from fleet import files
@@ -27,41 +26,30 @@ from fleet.workspace import Workspace
 
 
 class LocalCheck:
-    """What can be known of each host's profile without a login. Many threads may ask.
-
-    A profile is compared only when it is first asked for, so that the logins of earlier hosts need not wait.
-    """
+    """What can be known of each host's profile without a login."""
 
     def __init__(self, workspace: Workspace, hosts: Sequence[Host]) -> None:
         self._workspace = workspace
         self._managed_env = read_env(managed_folder())
         self._managed = stated(read_config(managed_folder()), self._managed_env)
         self._hosts = [host for host in hosts if host.settings.profile]
-        self._planner = Planner(workspace)
-        self._planner.prepare(self._hosts)
-        self._targets = {host.name: (host, target) for host, target in self._resolved()}
         self._plans: dict[str, Plan] = {}
-        self._planning = threading.Lock()
+        self._findings: dict[str, list[Finding]] = {}
+        planner = Planner(workspace)
+        for host, target in self._targets():
+            plan = self._plans[host.name] = planner.plan(host, target)
+            found = _drift(plan) + self._overruled(target) + local_findings(self.directories(host))
+            self._findings[host.name] = found + self._blocked_launcher(host, plan)
 
     def findings(self, name: str) -> list[Finding]:
-        if name not in self._targets:
-            return []
-        (host, target), plan = self._targets[name], self._plan(name)
-        found = _drift(plan) + self._overruled(target) + local_findings(self.directories(host))
-        return found + self._blocked_launcher(host, plan)
+        return self._findings.get(name, [])
 
     def directories(self, host: Host) -> list[str]:
         """Each cwd that some version of Hermes would use."""
-        planned = self._plan(host.name).directories if host.name in self._targets else []
-        return self._managed["cwd"] or planned or [host.settings.cwd or "~"]
+        plan = self._plans.get(host.name)
+        return self._managed["cwd"] or (plan and plan.directories) or [host.settings.cwd or "~"]
 
-    def _plan(self, name: str) -> Plan:
-        if name not in self._plans:
-            with self._planning:
-                self._plans[name] = self._planner.plan(*self._targets[name])
-        return self._plans[name]
-
-    def _resolved(self) -> list[tuple[Host, Target]]:
+    def _targets(self) -> list[tuple[Host, Target]]:
         try:
             return list(zip(self._hosts, self._workspace.targets(self._hosts), strict=True))
         except Unresolvable:
@@ -116,7 +104,7 @@ class LocalCheck:
             notices.append(
                 f"{fold(names)}: left over from a moved profile, and would run commands here. Run: fleet sync"
             )
-        return notices + no_model_notice(map(self._plan, self._targets))
+        return notices + no_model_notice(self._plans.values())
 
 
 def _drift(plan: Plan) -> list[Finding]:
