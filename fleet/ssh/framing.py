@@ -103,10 +103,10 @@ class Frame:
         script = f"exec <&97 97<&- 98<&-; {self._marks('$fleet_group')} || exit; unset fleet_group; {run}"
         inside = f"read -r _ <&98 || exit; {script}"
         return (
-            "export fleet_group=$$; exec 97<&0; shopt -s lastpipe 2>/dev/null; echo go | { exec 98<&0\n"
+            "export fleet_group=$$; exec 97<&0; echo go | { exec 98<&0\n"
             f'"$BASH" -l -c {quote(inside)} bash </dev/null\n'
             "fleet_code=$?; read -r _ <&98 || exit $fleet_code\n"
-            f"shopt -u lastpipe 2>/dev/null; export {NO_PROFILE}=1; {script}\n}}"
+            f"export {NO_PROFILE}=1; {script}\n}}"
         )
 
     def _as_root(self, command: Command) -> str:
