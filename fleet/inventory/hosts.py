@@ -34,6 +34,8 @@ def settings_of(layers: list[Layer], folder: Path) -> Settings:
         values.update(table)
         if "jump" in table:
             ssh.pop("proxycommand", None)
+        if "jump" in table or "proxycommand" in table.get("ssh", {}):
+            ssh.pop("proxyjump", None)
         ssh.update((name, tuple(value)) for name, value in table.get("ssh", {}).items())
     key, soul = values.get("key"), values.get("soul")
     return Settings(

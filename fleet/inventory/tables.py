@@ -56,10 +56,8 @@ def _ssh_options(place: KeyPath, table: Tree, problems: list[Problem]) -> Tree:
     """The ssh table, less the options that have a key of their own, which move there."""
     options = {}
     typed = lower_keys((*place, "ssh"), table["ssh"], problems)
-    if str(typed.get("proxyjump", "")).strip().lower() == "none" and "jump" not in table:
-        # As `jump = false`, it would leave a jump of the ssh config in force.
-        del typed["proxyjump"]
-        typed.setdefault("proxycommand", "none")
+    if str(typed.get("proxyjump", "")).strip().lower() == "none" and "proxycommand" not in typed:
+        options["proxyjump"] = "none"  # `jump = false` alone would leave a jump of the ssh config in force
     for name, value in typed.items():
         here = (*place, "ssh", name)
         if name in RESERVED_SSH:

@@ -30,7 +30,9 @@ class Route:
 
     @property
     def indirect(self) -> bool:
-        return self.via is not None or any(name in _ROUTING for name, _ in self.options)
+        return self.via is not None or any(
+            name in _ROUTING or name == "proxyjump" for name, _ in self.options
+        )
 
     def arguments(self) -> list[str]:
         """The options that state this last hop. They outrank every config file."""

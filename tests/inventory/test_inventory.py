@@ -273,7 +273,10 @@ def test_proxyjump_none_also_unsets_a_jump_of_the_ssh_config(bench):
     bench.declare('[groups.far]\njump = "x"\n[hosts.a]\ngroups = "far"\nssh.ProxyJump = "None"\n[hosts.b]')
     workspace = Workspace.open(None)
     a, b = (workspace.client.link(route_to(host)) for host in workspace.inventory.hosts.values())
-    assert (a.via, b.via.route.name) == (None, "gate")
+    assert (a.via, a.settings.hostkeyalias, b.via.route.name) == (None, "", "gate")
+    bench.declare('[defaults]\nssh.ProxyJump = "none"\n[hosts.a]\nssh.ProxyCommand = "tunnel"')
+    workspace = Workspace.open(None)
+    assert workspace.client.link(route_to(workspace.inventory.hosts["a"])).settings.proxycommand == "tunnel"
 
 
 def test_an_option_that_ssh_rejects_stops_the_sync(bench):
