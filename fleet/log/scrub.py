@@ -10,9 +10,10 @@ from fleet.masking import MASK, scrubbed
 _LENGTH_LIMIT = 2000
 _SECRET = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key|auth(?:orization)?|cookie|psk)"
 _QUOTED = r""""(?:\\.|[^"\\])*+"?|'[^']*+'?"""
-_WORD = rf"""(?:{_QUOTED}|\\[^"']|[^\s"';&|])*+"""
+_WORD = rf"""(?:{_QUOTED}|\$\([^)]*+|`[^`]*+`?|\\[^"']|[^\s"';&|])*+"""
 _WORDS = rf"""(?:{_QUOTED}|\\[^"']|[^"';&|>])*+"""  # the rest of a simple command
-_LATER = rf"""\b(?>{_QUOTED}|[^"';&|])*?"""  # in the same simple command
+# In the same simple command. A quote may be an escaped or a closing one, so it is read both ways.
+_LATER = rf"""\b(?:[^;&|]*?|(?>{_QUOTED}|[^"';&|])*?)"""
 
 # What comes before a word that is a secret.
 _NAMED = (
@@ -25,7 +26,7 @@ _NAMED = (
 _READS_A_SECRET = r"sudo\b[^;&|]* (?:-\w*S|--stdin)|passwd|cryptsetup|--password-stdin"
 # Programs, what lies between their name and a secret, and that secret.
 _AFTER_PROGRAMS = (
-    (("echo", "printf"), rf" (?={_WORDS}[^;&|]*\|[^;&|]*(?:{_READS_A_SECRET}))", _WORDS),
+    (("echo", "printf"), rf" (?=(?:{_WORDS})?[^;&|]*\|[^;&|]*(?:{_READS_A_SECRET}))", _WORDS),
     (("sshpass", "docker login", "podman login"), rf"{_LATER} -p ?", _WORD),
     (("mysql", "mariadb"), rf"[\w-]*{_LATER} -p", _WORD),
     (("useradd", "usermod", "pihole", "7z", "7za", "7zz"), rf"{_LATER} -p ?", _WORD),
@@ -39,7 +40,7 @@ _AFTER_PROGRAMS = (
 )
 # A file's content or a program's input. With two on one line, all the rest is masked.
 _HERE_DOCUMENT = (
-    r"""(?ms)((?<!<)<<-?[ \t]*["'\\]?([^\s"'<;&|]++)(?:(?!<<)[^\n])*\n).*?(?=\n\t*\2$|\Z)"""
+    r"""(?ms)((?<!<)<<(-)?+[ \t]*["'\\]?([^\s"'<;&|]++)(?:(?!<<)[^\n])*\n).*?(?=\n(?(2)\t*)\3$|\Z)"""
     r"|((?<!<)<<(?!<)).*"
 )
 
@@ -51,7 +52,7 @@ def without_secrets(text: str, profiles: Sequence[Path]) -> str:
     is_long = len(text) > _LENGTH_LIMIT
     text = text[:_LENGTH_LIMIT]
     if "<<" in text:
-        text = re.sub(_HERE_DOCUMENT, lambda match: (match[1] or match[3]) + MASK, text)
+        text = re.sub(_HERE_DOCUMENT, lambda match: (match[1] or match[4]) + MASK, text)
     for before in _NAMED:
         text = _masked(text, before, _WORD)
     for programs, between, secret in _AFTER_PROGRAMS:
@@ -78,7 +79,9 @@ def _end_of_secret(text: str, start: int, secret: re.Pattern[str]) -> int:
         found = pattern.match(text, first, last)
         return found.end() if found else first
 
-    for quote in re.finditer(rf"\\.|(?<!\S)#.*|({_QUOTED})", text):
+    for quote in re.finditer(rf"\\.|(?<![^\s;&|])#.*|({_QUOTED})", text):
+        if re.match(r'"[^"]*(\$\([^)]*|`[^`]*)"\Z', quote[0]):
+            break  # quotes within a substitution nest, so it is safer to mask too much
         if quote[1] and quote.start() < start < quote.end() and quote[1].endswith(quote[1][0]):
             end = end_of(secret, start, quote.end() - 1)
             rest_of_word = end_of(re.compile(_WORD), quote.end(), len(text))
@@ -89,10 +92,11 @@ def _end_of_secret(text: str, start: int, secret: re.Pattern[str]) -> int:
 def _secrets_in(text: str, profile: Path) -> Iterator[str]:
     """python-dotenv may be missing here, so this reads a line at a time, as Hermes's second reader does."""
     env = (files.read_bytes(f"{profile}/.env") or b"").decode("utf-8-sig", "replace")
-    for name, double, single, bare in re.findall(
-        r"""\b(\w++) *= *(?:"((?:\\.|[^"])*)"|'(.*?)'|(\S+(?:[ \t]++[^\s#]\S*)*))""", env
+    # A bare value is a word, as in `export A=1 B=2`, or the rest of its line.
+    for name, double, single, word, rest in re.findall(
+        r"""\b(\w++) *= *(?:"((?:\\.|[^"])*)"|'(.*?)'|(\S+)(?=((?:[ \t]++[^\s#]\S*){0,20})))""", env
     ):
-        value = re.sub(r"\\(.)", r"\1", double) if double else single or bare
-        is_in_text = len(value) >= 4 and value in text
-        if is_in_text and re.search(rf"(?i){_SECRET}\d*(_|$)", name) and not name.startswith("TERMINAL_"):
-            yield value
+        values = [re.sub(r"\\(.)", r"\1", double), single, word, word + rest]
+        found = [value for value in values if len(value) >= 4 and value in text]
+        if found and re.search(rf"(?i){_SECRET}\d*(_|$)", name) and not name.startswith("TERMINAL_"):
+            yield from found

@@ -119,6 +119,15 @@ def test_writers_that_all_find_the_file_full_start_one_new_file_and_lose_nothing
         "smbclient -U 'me%s3cr3t' -L nas",
         "wpa_passphrase home 'a|s3cr3t'",
         "env 'TOKEN='s3cr3t x",
+        r'bash -c "echo \"s3cr3t\" | sudo -S ls"',
+        r'bash -c "mysql -u \"root\" -ps3cr3t db"',
+        '"$HOME/bin/sshpass" -p s3cr3t ssh x',
+        'env X="$(PGPASSWORD="a s3cr3t" psql)"',
+        'env X="$(echo "a s3cr3t" | sudo -S ls)"',
+        "true;# don't\nPASSWORD='a s3cr3t' x",
+        "sudo -S ls <<< $(echo s3cr3t)",
+        "sudo -S ls <<< `echo s3cr3t`",
+        "cat <<E\n\tE\ns3cr3t\nE",
         "env API_KEY2=a\\ s3cr3t x",
         "true # don't\nPASSWORD='a s3cr3t' x",
     ],
@@ -146,6 +155,12 @@ def test_a_mask_hides_no_later_command(command, logged):
 def test_a_profiles_secret_is_masked_whole(tmp_path, line):
     (tmp_path / ".env").write_text(f"{line}\nA=b\n")
     assert without_secrets("unlock 'correct horse'", [tmp_path]) == "unlock '********'"
+
+
+@pytest.mark.parametrize("line", ["export A=1 API_KEY=s3cr3t B=2", "# API_KEY=s3cr3t (old)"])
+def test_a_secret_that_shares_its_line_is_masked(tmp_path, line):
+    (tmp_path / ".env").write_text(line)
+    assert without_secrets("unlock s3cr3t", [tmp_path]) == "unlock ********"
 
 
 def test_run_read_only_refuses_a_change_before_any_connection(bench):
