@@ -10,7 +10,7 @@ from fleet.masking import MASK, scrubbed
 _LENGTH_LIMIT = 2000
 _SECRET = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key|auth(?:orization)?|cookie|psk)"
 _QUOTED = r""""(?:\\.|[^"\\])*+"?|'[^']*+'?"""
-_WORD = rf"""(?:{_QUOTED}|\$\([^)]*+|`[^`]*+`?|\\[^"']|[^\s"';&|])*+"""
+_WORD = rf"""(?:{_QUOTED}|\$\([^)]*+|`[^`]*+`?|\\++[^"']|[^\s"';&|])*+"""
 _WORDS = rf"""(?:{_QUOTED}|\\[^"']|[^"';&|>])*+"""  # the rest of a simple command
 # In the same simple command. A quote may be an escaped or a closing one, so it is read both ways.
 _LATER = rf"""\b(?:[^;&|]*?|(?>{_QUOTED}|[^"';&|])*?)"""

@@ -119,6 +119,7 @@ def test_writers_that_all_find_the_file_full_start_one_new_file_and_lose_nothing
         "smbclient -U 'me%s3cr3t' -L nas",
         "wpa_passphrase home 'a|s3cr3t'",
         "env 'TOKEN='s3cr3t x",
+        r'sh -c "sudo -S ls <<< a\\ s3cr3t"',
         r'bash -c "echo \"s3cr3t\" | sudo -S ls"',
         r'bash -c "mysql -u \"root\" -ps3cr3t db"',
         '"$HOME/bin/sshpass" -p s3cr3t ssh x',
