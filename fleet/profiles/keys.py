@@ -181,15 +181,14 @@ class Keys:
         return needs
 
     def _is_moved(self, endpoint: Endpoint) -> bool:
-        """Whether the inventory points the default profile's built-in provider at another server."""
-        if (endpoint.role, endpoint.kind) != ("model", "built-in"):
+        """Whether an inherited provider now leads to neither its own server nor the default profile's."""
+        if (endpoint.role, endpoint.kind) != ("model", "built-in") or not self._layers.redirects_provider:
             return False
-        if not self._layers.own.get("model", {}).get("base_url"):
-            return False
-        return any(
-            usual.provider == endpoint.provider and hostname(usual.url) != hostname(endpoint.url)
-            for usual in endpoints(self._home.default_config, self._default, self._home.catalog)[:1]
-        )
+        catalog = self._home.catalog
+        defaults = endpoints(self._home.default_config, self._default, catalog)
+        usual = [each.url for each in defaults if each.provider == endpoint.provider]
+        usual += [catalog.providers[endpoint.provider].url, self._default.get(endpoint.url_variable, "")]
+        return hostname(endpoint.url) not in map(hostname, usual)
 
     def _url_comes_along(self, endpoint: Endpoint) -> bool:
         """A variable that redirects a provider comes from where its key does, not from a stray export."""
@@ -216,9 +215,7 @@ class Keys:
 
 
 def _withheld(name: str) -> Finding:
-    detail = (
-        f"{name} is for the default profile's server, and model.base_url names another, so it is not copied."
-    )
+    detail = f"{name} is not copied, because model.base_url names another server than the one that it is for."
     fix = Fix(
         f'Name that server\'s key in hermes.model.key_env. To send it this one, add secrets = ["{name}"].'
     )

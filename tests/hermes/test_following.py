@@ -73,6 +73,12 @@ def test_a_built_in_providers_key_goes_to_another_server_only_if_asked(bench):
     assert synced(bench, default, 'hermes.model.base_url = "https://api.openai.com/v1"')[1] == {
         "OPENAI_API_KEY": "gpt"
     }
+    proxied = "model: {default: m, provider: openai-api, base_url: 'https://proxy.example/v1'}"
+    assert synced(bench, proxied, 'hermes.model.base_url = "https://api.openai.com/v1"')[1] != {}
+    assert synced(bench, MODEL, moved + '[defaults]\nhermes.model.provider = "openai-api"')[1] == {}
+    assert synced(bench, MODEL, moved + 'hermes.model.provider = "openai-api"')[1] == {
+        "OPENAI_API_KEY": "gpt"
+    }
     assert synced(bench, default, moved)[1] == {}
     (finding,) = bench.reports["a"].findings
     assert 'secrets = ["OPENAI_API_KEY"]' in finding.fix.advice

@@ -35,15 +35,22 @@ class Layered:
     own: Tree  # what the inventory itself sets
     moved_secrets: dict[str, str]
     toolsets: list[str] | None  # as the inventory sets them
+    redirects_provider: bool  # a layer gave model.base_url to a provider that it inherited
 
 
 def layered(settings: Settings, default: Tree, catalog: Catalog = SHIPPED) -> Layered:
     own: Tree = {}
     followed = following.main_models(default)
+    redirects_provider = False
     for _, raw in settings.hermes:
         layer = as_typed(raw)
         if "model" in layer:
             layer["model"] = _with_default(model_table(layer["model"]))
+            inherited = model_table(followed.get("model")) | own.get("model", {})
+            if _changes_provider(layer["model"], inherited):
+                redirects_provider = False
+            elif "base_url" in layer["model"]:
+                redirects_provider = True
             followed["model"], own["model"] = _below(
                 layer["model"], model_table(followed.get("model")), own.get("model", {})
             )
@@ -77,22 +84,26 @@ def layered(settings: Settings, default: Tree, catalog: Catalog = SHIPPED) -> La
     config = _with_keys_hermes_reads(merged(moved_out(followed, (), moved), own))
     if not config.get("model"):
         config.pop("model", None)
-    return Layered(config, own, moved, toolsets)
+    return Layered(config, own, moved, toolsets, redirects_provider)
 
 
 def _below(layer: Tree, followed: Tree, own: Tree) -> tuple[Tree, Tree]:
     """What `layer` may inherit of the model's settings: no endpoint or key of another provider."""
     now = followed | own
-    provider = _provider(layer.get("provider", now.get("provider")))
-    if provider != _provider(now.get("provider")):
+    if _changes_provider(layer, now):
         followed = without(followed, _ENDPOINT_KEYS)
-        if "provider" in own or provider not in CUSTOM:  # a bare base_url waits for a custom provider
+        # A bare base_url waits for a custom provider.
+        if "provider" in own or _provider(layer["provider"]) not in CUSTOM:
             own = without(own, _ENDPOINT_KEYS)
     if "base_url" in layer:
         server = _server(layer["base_url"])
         followed = followed if server == _server(now.get("base_url")) else without(followed, KEY_KEYS)
         own = own if server == _server(own.get("base_url", layer["base_url"])) else without(own, KEY_KEYS)
     return followed, own
+
+
+def _changes_provider(layer: Tree, inherited: Tree) -> bool:
+    return "provider" in layer and _provider(layer["provider"]) != _provider(inherited.get("provider"))
 
 
 def _with_default(model: Tree) -> Tree:
