@@ -3,6 +3,7 @@
 tomlkit cannot rename a table in place, and with a table it drops the comments above the next one.
 """
 
+import contextlib
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -177,7 +178,10 @@ def _changed(old: object, new: str | list[str]) -> Item:
                 old[index] = word
             else:
                 old.insert(index, word)
-    return old
+    with contextlib.suppress(ValueError):  # tomlkit can put an item inside a comment, or double a comma
+        if [str(item).strip().lower() for item in tomllib.loads(f"x = {old.as_string()}")["x"]] == new:
+            return old
+    return tomlkit.item(new)
 
 
 def _without_double_blank(before: list[_Statement], gap: list[_Statement]) -> list[_Statement]:

@@ -43,6 +43,14 @@ def test_an_edit_by_another_program_is_not_overwritten(bench):
     assert bench.inventory.read_text() == "[hosts.theirs]\n"
 
 
+@pytest.mark.parametrize("listed", ['["a,b" # why\n]', '["c"\n, "a,b"\n, "c"]'])
+def test_an_item_with_two_hosts_is_renamed_in_any_layout(listed):
+    text = f"[hosts.a]\n[hosts.b]\n[hosts.c]\n[hubs.lab]\nhosts = {listed}\n"
+    edits = HostEdits(text, read(text))
+    edits.rename(read(text).hosts["b"], "z", None)
+    assert {"a", "z"} <= {host.name for host in read(edits.text).hubs["lab"].members}
+
+
 def read(text):
     return parse(text, Path("inventory.toml"), HermesRules(Home(Path("/nonexistent"))))
 
