@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from fleet import files
@@ -49,7 +50,8 @@ def remove(
         after = workspace_of(file, before)
         refuse_side_effects(before.inventory, after.inventory, names)
         earlier = (host.renamed_from for host in hosts if awaits_rename(before, host))
-        pruned = _save_and_sync(file, after, [], {*names, *filter(None, earlier)}, dry_run, on_progress)
+        finish = _try_and_save(file, after, [], {*names, *filter(None, earlier)}, dry_run, on_progress)
+    pruned = finish()
     results = {name: ProfileResult(name, action="removed") for name in names}
     results |= {result.name: result for result in pruned.hosts}
     _say_how_to_finish(pruned.hosts, "fleet sync --prune")
@@ -98,27 +100,28 @@ def rename(
         refuse_side_effects(before.inventory, after.inventory, {host.name: new})
         # The profiles of the hosts behind it name their jump.
         concerned = [after.inventory.hosts[new], *(each for each, hop in _jumps(after) if hop.name == new)]
-        synced = _save_and_sync(file, after, concerned, (), dry_run, on_progress)
+        finish = _try_and_save(file, after, concerned, (), dry_run, on_progress)
+    synced = finish()
     _say_how_to_finish(synced.hosts, "fleet sync")
     results = synced.hosts if host.settings.profile else [ProfileResult(new), *synced.hosts]
     return EditOutcome(results, synced.about_default, [host.name, new], _changed_lines(text, file.text))
 
 
-def _save_and_sync(
+def _try_and_save(
     file: InventoryFile,
     after: Workspace,
     hosts: Sequence[Host],
     removed: Collection[str],
     dry_run: bool,
     on_progress: OnProgress,
-) -> SyncOutcome:
-    """A dry run comes first, so that whatever would stop the sync leaves the inventory as it is."""
-    planned = sync(after, hosts, dry_run=True, removed=removed, with_hubs=True, on_progress=on_progress)
+) -> Callable[[], SyncOutcome]:
+    """What would stop the sync leaves the inventory as it is. Gives the sync, to run after the lock."""
+    sync_profiles = partial(sync, after, hosts, removed=removed, with_hubs=True, on_progress=on_progress)
+    planned = sync_profiles(dry_run=True)
     if dry_run:
-        return planned
+        return lambda: planned
     file.save()
-    with after_changes():
-        return sync(after, hosts, removed=removed, with_hubs=True, on_progress=on_progress)
+    return after_changes()(sync_profiles)
 
 
 def _say_how_to_finish(results: Sequence[ProfileResult], command: str) -> None:

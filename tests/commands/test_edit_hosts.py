@@ -68,6 +68,12 @@ def test_what_would_stop_the_sync_leaves_the_inventory_as_it_is(bench):
         assert refused.code == 2 and "SOUL.md" in refused.err and bench.inventory.read_text() == text
 
 
+def test_an_inventory_may_lie_among_the_profiles(bench):
+    inventory = bench.write("hermes/profiles/inventory.toml", "[hosts.a]\n")
+    bench.fleet("sync", "-i", inventory)
+    assert bench.json("remove", "a", "-i", inventory).actions == {"a": "pruned"}
+
+
 def test_rename_keeps_the_machine_the_memory_and_the_hosts_behind(bench):
     inner = bench.start("inner")
     gate = bench.start("gate", network={"10.0.0.1": inner})
