@@ -59,7 +59,7 @@ def add_hosts(
             f"The source has more than the limit of {HOST_LIMIT:,} hosts.", "Import a part of it."
         )
     document = read_toml(file.text, file.path)
-    new = NewHosts(document, lambda tables: from_tables(tables, file.path, HermesRules(home)), client)
+    new = NewHosts(document, lambda tables: from_tables(tables, file.path, HermesRules(home)), home, client)
     tables = new.new_tables(harvest)
     new.pin_against_defaults(tables)
     for name, table in tables.items():

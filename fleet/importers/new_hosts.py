@@ -7,12 +7,16 @@ from typing import Literal
 from fleet.causes import Cause
 from fleet.errors import FleetError
 from fleet.findings import warning
+from fleet.hermes.home import Home
 from fleet.importers.found import Harvest
 from fleet.importers.naming import held_names, names_for
 from fleet.importers.source import Candidate, candidates
 from fleet.inventory.edit import hosts_section
 from fleet.inventory.jumps import names_in_jumps
 from fleet.inventory.model import Address, Host, Inventory
+from fleet.profiles.record import RECORD
+from fleet.profiles.renames import other_machine
+from fleet.profiles.snapshot import Snapshot
 from fleet.results import WHEN_SET, HostResult
 from fleet.ssh.client import Client
 from fleet.ssh.resolver import Unresolvable
@@ -31,8 +35,8 @@ class ImportResult(HostResult):
 class NewHosts:
     """Names the found hosts, and makes sure that they and the inventory's own hosts keep their routes."""
 
-    def __init__(self, document: Tree, load: Callable[[Tree], Inventory], client: Client) -> None:
-        self._document, self._load, self._client = document, load, client
+    def __init__(self, document: Tree, load: Callable[[Tree], Inventory], home: Home, client: Client) -> None:
+        self._document, self._load, self._home, self._client = document, load, home, client
         inventory = load(document)
         self._present, self._held = inventory.hosts, held_names(inventory)
         self._alone: dict[str, Host] = {}  # each new host without this inventory's defaults
@@ -70,6 +74,7 @@ class NewHosts:
                     and name not in self._held
                     and (name == label or name not in labels)
                     and (name not in jump_names or name == host.address.lower())
+                    and (candidate.name_is_fixed or not self._is_left_from_another_machine(name, host))
                 )
                 self._alone[name], added[host.name] = host, candidate.table_with(self._names)
                 self.results.append(ImportResult(name, address=host.address))
@@ -80,6 +85,13 @@ class NewHosts:
             self._names[host.name] = name
             seen.add(name)
         return {self._names[c.host.name]: added[c.host.name] for c in found if c.host.name in added}
+
+    def _is_left_from_another_machine(self, name: str, host: Host) -> bool:
+        """A sync would give that profile, with its memory, to this host."""
+        folder = self._home.profile(name)
+        return (folder / RECORD).exists() and bool(
+            other_machine(self._client, Snapshot(folder), route_to(host))
+        )
 
     def _obstacle(self, candidate: Candidate) -> str | None:
         try:

@@ -215,6 +215,14 @@ def test_a_new_name_is_never_a_hubs_or_an_earlier_one(bench):
     }
 
 
+def test_a_profile_that_is_left_over_keeps_its_name_for_its_own_machine(bench):
+    bench.declare('hosts.nas.address = "192.0.2.1"\nhosts.pi.address = "192.0.2.2"')
+    bench.sync()
+    bench.declare("")
+    hosts = {"nas": {"ansible_host": "192.0.2.9"}, "pi": {"ansible_host": "192.0.2.2"}}
+    assert list(from_listing(bench, hosts).actions) == ["nas-2", "pi"]
+
+
 def test_hosts_with_jumps_are_unchanged_when_imported_again(bench):
     hosts = {"w3": {"ansible_ssh_common_args": "-J 192.0.2.1"}, "w1": {"ansible_host": "192.0.2.1"}}
     from_listing(bench, hosts)
