@@ -398,15 +398,17 @@ def with_a_new_key(bench):
     return server, new
 
 
-def test_watch_keeps_the_warning_about_an_old_key(bench):
-    server, _ = with_a_new_key(bench)
+def test_watch_keeps_the_warning_about_an_old_key_until_another_login(bench):
+    server, new = with_a_new_key(bench)
     ticks = server.home / "ticks"
     (server.folder / "bin/hostname").write_text("#!/bin/sh\necho tick | tee -a ticks")
     with Terminal("check", "--watch", env={"NO_COLOR": "1"}) as terminal:
         eventually(lambda: ticks.exists() and ticks.read_text().count("tick") >= 4)
-        terminal.type("\x03")
-        assert terminal.wait() == 130
-    assert "nas  ok" not in terminal.text and "fleet enroll nas" in terminal.text
+        terminal.expect("nas  warn  key_refused")
+        assert "nas  ok" not in terminal.text
+        server.authorized_key += new.with_suffix(".pub").read_text()
+        bench.fleet("check")
+        terminal.expect("nas  ok")
 
 
 @pytest.mark.parametrize("in_agent", [False, True])

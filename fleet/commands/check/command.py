@@ -1,4 +1,4 @@
-"""`fleet check`: one login to each host, one probe over it, and a look at its profile."""
+"""`fleet check`: a login to each host, one probe over it, and a look at its profile."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -13,10 +13,13 @@ from fleet.commands.check.command import CheckResult, check_host
 from fleet.commands.check.local import LocalCheck
 from fleet.errors import FleetError
 from fleet.event import Event
+from fleet.findings import Finding
 from fleet.inventory.model import Host
 from fleet.parallel import in_parallel
+from fleet.ssh import mux
 from fleet.ssh.fan_out import visit
 from fleet.ssh.masters import LOGINS_AT_ONCE, Masters
+from fleet.ssh.remote import Remote
 from fleet.workspace import Workspace, route_to
 
 INTERVAL = 2.0
@@ -46,6 +49,8 @@ class Watch:
         self._masters = Masters(workspace.client, timeout, retry_after=INTERVAL / 2)
         self._local = LocalCheck(workspace, hosts)
         self._next_reading = time.monotonic() + INTERVAL
+        # What only a login can show. It stands for as long as that login's master does.
+        self._from_login: dict[str, tuple[object, list[Finding]]] = {}
         self._reading = threading.Lock()
         self.notices = self._local.notices()
 
@@ -75,16 +80,17 @@ class Watch:
                 self._read_again()
             host, local = self._hosts[name], self._local
         result = CheckResult(name)
-        visit(
-            self._masters,
-            route_to(host),
-            result,
-            lambda remote, _: check_host(remote, host, local, result),
-            stop,
-        )
-        if result.connection == "reused" and name in self.states:  # only a login can show this
-            earlier = self.states[name].result.findings
-            result.findings[:0] = [finding for finding in earlier if finding.cause is Cause.KEY_REFUSED]
+
+        def job(remote: Remote, result: CheckResult) -> None:
+            check_host(remote, host, local, result)
+            master = mux.identity(remote.link.socket)
+            if result.connection == "fresh":
+                found = [each for each in result.findings if each.cause is Cause.KEY_REFUSED]
+                self._from_login[name] = master, found
+            elif name in self._from_login and self._from_login[name][0] == master:
+                result.findings[:0] = self._from_login[name][1]
+
+        visit(self._masters, route_to(host), result, job, stop)
         result.findings += local.findings(name)
         return result
 
