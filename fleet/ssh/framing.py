@@ -31,14 +31,18 @@ _START_BASH = f"exec bash --norc -c '{_RUN_NEXT_LINE}'"
 _START_SH = f"exec sh -c '{_RUN_NEXT_LINE}'"
 _BASH_OR_SH = '"$(command -v bash || echo sh)"'
 
-# Older Dropbear gives a command no group of its own, so there its descendants are found one by one.
+# Descendants outside the group are found one by one: timeout and setsid make groups of their own, and older
+# Dropbear makes none. It exits with 1 if some process is not the account's to end, as after sudo.
 _END_GROUP = """\
+export LC_ALL=C
 tree() { echo $1; for child in $(pgrep -P $1); do tree $child; done; }
 alive() { for each in $targets; do kill -0 $each && return; done; return 1; }
-if kill -0 -$group; then targets=-$group; else targets=$(tree $group); fi
+finish() { case $(for each in $targets; do kill -0 $each 2>&1; done) in *ermitted*) exit 1; esac; exit 0; }
+targets=-$group members=" $(echo $(pgrep -g $group)) "
+for each in $(tree $group); do case $members in *" $each "*) ;; *) targets="$targets $each"; esac; done
 kill -TERM $targets
-for n in 1 2 3 4 5 6 7 8 9 10; do alive || exit 0; sleep 0.1 || sleep 1; done
-kill -KILL $targets; exit 0
+for n in 1 2 3 4 5 6 7 8 9 10; do alive || finish; sleep 0.1 || sleep 1; done
+kill -KILL $targets; finish
 """
 
 # A start-up file may swallow the front of a long line. With no "#", the rest ends in an open quote.

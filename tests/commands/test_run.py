@@ -92,6 +92,16 @@ def test_a_timeout_keeps_the_output_so_far_and_ends_the_command(bench):
     assert "fleet has ended it" in result.out and (server.home / "log").read_text() == "told\n"
 
 
+def test_a_timeout_also_ends_other_groups_and_says_what_it_could_not_end(bench, containers):
+    box = containers.start("box", "faults")
+    bench.declare(entry("box", box.port, "trusted"))
+    ended = bench.fleet("run", "--timeout", 2, "--", "setsid sleep 601 & timeout 600 sleep 602; true")
+    assert "fleet has ended it" in ended.text
+    eventually(lambda: "sleep" not in box.sh("ps ax"), 5)
+    as_root = bench.fleet("run", "--timeout", 2, "--", "sudo sh -c 'sleep 603; true'; true")
+    assert "may still be running" in as_root.text and "sleep 603" in box.sh("ps ax")
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_ends_the_command_and_starts_no_other(bench, number):
     slow, waiting = bench.serve("slow", "waiting")
