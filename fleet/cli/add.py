@@ -13,6 +13,7 @@ from fleet.cli.explain import named
 from fleet.cli.finish import finish
 from fleet.cli.options import InventoryPath, Json, LoginTimeout, PasswordStdin, Quiet, Retire, Yes
 from fleet.cli.output import say
+from fleet.cli.pasting import with_inventory
 from fleet.cli.progress import ProgressLine
 from fleet.cli.questions import Terminal
 from fleet.commands.add import AddResult, Request
@@ -73,4 +74,4 @@ def _print_actions(results: Sequence[AddResult], path: Path) -> None:
         if names := [result.name for result in results if result.action == action]:
             say(f"{words} {place}: {named(names)}")
     if ready := [result.name for result in results if result.hermes_may_start]:
-        say(f"Next: fleet chat {ready[0]}")
+        say(with_inventory(f"Next: fleet chat {ready[0]}"))

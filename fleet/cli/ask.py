@@ -12,6 +12,7 @@ from fleet.cli.explain import explain_findings, tally
 from fleet.cli.finish import finish
 from fleet.cli.options import InventoryPath, Json, Parallel, Words, open_workspace, seconds, with_profiles
 from fleet.cli.output import is_fancy, paint, safe, wrapped
+from fleet.cli.pasting import with_inventory
 from fleet.cli.progress import ProgressLine
 from fleet.commands.ask import AGENT_SECONDS, AGENTS_AT_ONCE, AskResult, Question
 from fleet.commands.ask import ask as run_ask
@@ -88,6 +89,6 @@ def _print_ending(results: Sequence[AskResult]) -> None:
     if resumable := [result for result in results if result.session]:
         print("To carry on a conversation:")
         for result in resumable:
-            print(safe(f"  fleet chat {result.name} -- --resume {result.session}"))
+            print(safe(with_inventory(f"  fleet chat {result.name} -- --resume {result.session}")))
     explain_findings(results)
     print(f"\n{tally(results)}")

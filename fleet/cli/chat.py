@@ -19,6 +19,7 @@ from fleet.cli.options import (
     tail,
 )
 from fleet.cli.output import count, note
+from fleet.cli.pasting import with_inventory
 from fleet.cli.progress import ProgressLine
 from fleet.commands.chat import add_hub, free_hub_name, prepare_chat
 from fleet.commands.find_inventory import find_inventory
@@ -60,7 +61,7 @@ def chat(
     if outcome.command is None:
         raise FleetError("Hermes was not started.", exit_code=1)
     for notice in outcome.notices:
-        note(f"Note: {notice}")
+        note(f"Note: {with_inventory(notice)}")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
     os.execv(outcome.command[0], outcome.command)
 

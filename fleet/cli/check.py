@@ -11,6 +11,7 @@ from fleet.cli.explain import explain_findings
 from fleet.cli.finish import finish
 from fleet.cli.options import InventoryPath, Json, LoginTimeout, Quiet, Selectors, open_workspace
 from fleet.cli.output import is_fancy, note
+from fleet.cli.pasting import with_inventory
 from fleet.cli.tables import Row, live_table
 from fleet.commands.check.watch import HostState, Watch
 from fleet.errors import FleetError
@@ -64,7 +65,7 @@ def _show_watch(watch: Watch, names: list[str]) -> None:
         return [_watch_row(name, watch.states.get(name)) for name in names]
 
     for notice in watch.notices:
-        note(f"Note: {notice}")
+        note(f"Note: {with_inventory(notice)}")
     try:
         if is_fancy(sys.stdout):
             with live_table(_WATCH_HEADER, rows, lambda: "Ctrl-C ends the watch.", keep=True):

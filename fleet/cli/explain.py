@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from fleet.causes import NO_ANSWER, Cause
 from fleet.cli.output import count, note, paint, safe, wrapped
+from fleet.cli.pasting import ready_to_paste, with_inventory
 from fleet.errors import FleetError
 from fleet.findings import Finding, Fix
 from fleet.inventory.model import InventoryError, Problem
@@ -53,7 +54,7 @@ def explain_findings(results: Sequence[HostResult], in_full: Sequence[Cause] = (
         details = ((finding.detail, name) for name, finding in members)
         for detail, hosts in _variants(details, cause in in_full):
             print(wrapped(detail if hosts == names else f"{named(hosts)}: {detail}", "  "))
-        fixes = ((finding.fix, name) for name, finding in members if finding.fix)
+        fixes = ((ready_to_paste(finding.fix), name) for name, finding in members if finding.fix)
         for fix, hosts in _variants(fixes, cause in in_full):
             _print_fix("Fix:" if hosts == names else f"Fix for {named(hosts)}:", fix, fold(hosts))
 
@@ -102,4 +103,4 @@ def explain_error(error: FleetError) -> None:
     text = wrapped(f"error: {error.message}", stream=sys.stderr)
     print(paint("error:", "fail", sys.stderr) + text.removeprefix("error:"), file=sys.stderr)
     if error.fix:
-        print(wrapped(error.fix, "  ", sys.stderr), file=sys.stderr)
+        print(wrapped(with_inventory(error.fix), "  ", sys.stderr), file=sys.stderr)

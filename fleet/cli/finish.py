@@ -9,6 +9,7 @@ import typer
 
 from fleet.cli.explain import explain_findings, needing_attention, tally
 from fleet.cli.output import note
+from fleet.cli.pasting import ready_to_paste, with_inventory
 from fleet.commands.capture import Capture
 from fleet.findings import Finding
 from fleet.results import WHEN_SET, HostResult, Outcome
@@ -22,7 +23,7 @@ def finish(
         _print_json(outcome)
     elif not quiet or _print_what_needs_attention(outcome):
         for notice in outcome.notices:
-            note(f"Note: {notice}")
+            note(f"Note: {with_inventory(notice)}")
     sys.stdout.flush()
     raise typer.Exit(exit_code or int(any(result.status == "fail" for result in outcome.hosts)))
 
@@ -41,7 +42,7 @@ def _print_json(outcome: Outcome[Any]) -> None:
     for index, result in enumerate(outcome.hosts):
         sys.stdout.write(",\n" if index else "\n")
         _print_result(result)
-    sys.stdout.write(f'\n], "notices": {json.dumps(outcome.notices)}}}\n')
+    sys.stdout.write(f'\n], "notices": {json.dumps(list(map(with_inventory, outcome.notices)))}}}\n')
 
 
 def _print_result(result: HostResult) -> None:
@@ -63,10 +64,11 @@ def _print_result(result: HostResult) -> None:
 
 
 def _as_json(finding: Finding, host: str) -> dict[str, str | None]:
+    fix = ready_to_paste(finding.fix)
     return {
         "cause": finding.cause,
         "severity": finding.severity,
         "detail": finding.detail,
-        "fix": finding.fix.text_for(host),
-        "command": finding.fix.command_for(host) or None,
+        "fix": fix.text_for(host),
+        "command": fix.command_for(host) or None,
     }

@@ -5,6 +5,7 @@ from typing import Any
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from fleet.cli.options import TAIL
+from fleet.cli.pasting import note_inventory
 from fleet.cli.plain_values import pass_plain_values
 
 _TASKS = {
@@ -38,7 +39,9 @@ class Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         pass_plain_values(self, ctx)
-        return super().parse_args(ctx, args)
+        rest = super().parse_args(ctx, args)
+        note_inventory(ctx.params.get("inventory"))
+        return rest
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         pieces = ["[OPTIONS]"]

@@ -9,6 +9,7 @@ from fleet.cli.explain import named
 from fleet.cli.finish import finish
 from fleet.cli.options import DryRun, InventoryPath, Json
 from fleet.cli.output import count, safe, say
+from fleet.cli.pasting import with_inventory
 from fleet.cli.progress import ProgressLine
 from fleet.commands.find_inventory import find_inventory
 from fleet.commands.import_hosts import ImportOutcome, Source
@@ -56,4 +57,4 @@ def print_import(outcome: ImportOutcome, path: Path, dry_run: bool) -> None:
         return
     say(f"{'Would add' if dry_run else 'Added'} {count(len(added), 'host')} to {path}: {named(added)}")
     if not dry_run:
-        say(_NEXT)
+        say(with_inventory(_NEXT))

@@ -7,6 +7,7 @@ import typer
 from fleet.cli.import_hosts import print_import
 from fleet.cli.options import InventoryPath
 from fleet.cli.output import say
+from fleet.cli.pasting import with_inventory
 from fleet.commands.init import init as run_init
 from fleet.inventory.load import locate
 
@@ -29,4 +30,4 @@ def init(
     if addresses:
         print_import(outcome, path, dry_run=False)
     else:
-        say(f"Wrote {path}. Add your hosts there, then run: fleet sync")
+        say(f"Wrote {path}. Add your hosts there, then run: {with_inventory('fleet sync')}")

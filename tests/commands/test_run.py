@@ -156,6 +156,16 @@ def test_a_host_that_is_down_fails_alone(bench):
     ]
 
 
+def test_a_fix_names_the_inventory_that_was_named(bench):
+    bench.serve("nas")
+    other = bench.inventory.rename(bench.folder / "my lab.toml")
+    command = "echo fleet run; echo 'sudo: a terminal is required' >&2"
+    words = ["fleet", "run", "-i", str(other), "--sudo", "nas", "--", command]
+    [finding] = bench.json("run", "-i", other, "--", command).hosts["nas"]["findings"]
+    assert shlex.split(finding["command"]) == words
+    assert finding["command"] in bench.fleet("run", "-i", other, "--", command).err
+
+
 def test_a_long_command_arrives_whole(bench):
     bench.serve("nas")
     assert bench.json("run", "--", f"echo {'x' * 30000} | wc -c").hosts["nas"]["stdout"].strip() == "30001"
