@@ -32,7 +32,7 @@ from fleet.ssh.sockets import HELD, LOG, SHELL
 _OFF_TERMINAL = (sys.executable, "-c", "import os, sys; os.setsid(); os.execv(sys.argv[1], sys.argv[1:])")
 
 DEFAULT_TIMEOUT = 10.0
-_ASLEEP_AFTER = 2.0  # seconds for an optional host's first answer, unless the user gives a timeout
+_ASLEEP_AFTER = 2.0  # seconds for an optional host's first answer, unless the timeout is above the default
 _INTRODUCTION_WAIT = 2.0  # where the answer is only for the record, and a slow shell must not delay Hermes
 _HOST_ANSWERED = "Remote protocol version"
 _SAID = ".said"  # ssh prints the server's banner apart from its log
@@ -116,7 +116,9 @@ def _start_master(
     jump_log = link.via.socket + LOG if link.via else os.devnull
     jump_log_start = files.size(jump_log)
     known_hosts_size = sum(map(files.size, link.known_hosts_files[:1]))
-    first_wait = _ASLEEP_AFTER if link.route.optional and timeout == DEFAULT_TIMEOUT else timeout
+    first_wait = (
+        min(_ASLEEP_AFTER, timeout) if link.route.optional and timeout <= DEFAULT_TIMEOUT else timeout
+    )
 
     def more_time() -> float:
         return timeout - first_wait if _HOST_ANSWERED in _log_since(draft + LOG, 0) else 0

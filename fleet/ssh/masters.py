@@ -131,7 +131,7 @@ class Masters:
 
     def _reach_jump(self, link: Link, stop: Event) -> Finding | None:
         if link.via and (failure := self.ensure(link.via, stop, skip_name=True).failure):
-            return jump_failure(link.via, failure)
+            return jump_failure(link, link.via, failure)
         return None
 
     def _log_in(
@@ -169,8 +169,9 @@ def _knock(link: Link, patience: float, stop: Event) -> bool:
     return Session(Command(":", shell="sh"), len, len).knock(link.socket, stop, patience)
 
 
-def jump_failure(via: Link, failure: Finding) -> Finding:
+def jump_failure(link: Link, via: Link, failure: Finding) -> Finding:
     if failure.cause is Cause.JUMP_FAILED or failure is STOPPED:
         return failure
     detail = f"The jump host {via.route.name} failed ({failure.cause}): {failure.detail}"
-    return Finding(Cause.JUMP_FAILED, detail, failure.fix)
+    may_be_asleep = link.route.optional and via.route.optional and failure.cause in NO_ANSWER
+    return Finding(failure.cause if may_be_asleep else Cause.JUMP_FAILED, detail, failure.fix)

@@ -20,7 +20,8 @@ def test_the_inventory_that_made_the_profiles_is_found_if_there_is_one(bench, mo
 
 
 def test_quiet_prints_only_what_needs_attention(bench):
-    bench.serve("good", "bad", extra=entry("asleep", free_port(), extra="optional = true"))
+    behind = entry("behind", free_port(), extra='optional = true\njump = "asleep"')
+    bench.serve("good", "bad", extra=entry("asleep", free_port(), extra="optional = true") + behind)
     bench.write("file", "text")
     for command in (["sync"], ["check"], ["enroll"], ["cp", "file", "*:"], ["run", "--", "hostname"]):
         result = bench.fleet(command[0], "--quiet", *command[1:])

@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from tests.support.bench import FLEET, entry, eventually, free_port, peak_megabytes, run
+from tests.support.network import Relay
 
 
 def test_identical_output_is_shown_once_under_a_folded_list(bench):
@@ -154,6 +155,13 @@ def test_a_host_that_is_down_fails_alone(bench):
         ("fail", None),
         ("warn", None),
     ]
+
+
+def test_a_limit_on_the_command_does_not_lengthen_the_wait_for_a_sleeping_host(bench):
+    with Relay() as silent:
+        bench.declare(entry("asleep", silent.port, extra="optional = true"))
+        [finding] = bench.json("run", "--timeout", 9, "--", "true").hosts["asleep"]["findings"]
+    assert " 2 s" in finding["detail"]
 
 
 def test_a_fix_names_the_inventory_that_was_named(bench):

@@ -136,7 +136,7 @@ class FirstContact:
 
     def _try_key(self, link: Link, stop: Event) -> Contact | Finding | None:
         if link.via and (failure := self._failures.get(_pair(link.via))):
-            return jump_failure(link.via, failure)
+            return jump_failure(link, link.via, failure)
         if is_held(link) and not link.route.key:
             return None
         login, new_lines = self._try_login(link, stop)
