@@ -10,7 +10,7 @@ import typer
 
 from fleet.cli.options import InventoryPath, Json, Selectors, open_workspace
 from fleet.cli.output import note, paint, safe, wrapped
-from fleet.commands.log import entries, seconds_in
+from fleet.commands.log import entries, names_in_log, seconds_in
 from fleet.hermes.home import Home
 from fleet.inventory.ranges import fold
 from fleet.log.store import Entry
@@ -36,7 +36,7 @@ def log(
     seconds = None if since is None else seconds_in(since)
     names = None
     if selectors:
-        names = {host.name for host in open_workspace(inventory, selectors, with_hubs=True)[1]}
+        names = names_in_log(open_workspace(inventory)[0], selectors)
     found = entries(Home.of_user().root, names, seconds)
     if as_json:
         print(json.dumps({"entries": list(map(_as_json, found))}))

@@ -2,12 +2,14 @@
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fleet.errors import FleetError
+from fleet.inventory.selectors import select_with_hubs, terms_of
 from fleet.log import store
+from fleet.workspace import Workspace
 
 _UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -19,6 +21,23 @@ def seconds_in(span: str) -> float:
             f"--since cannot be {span!r}.", "Give a number with s, m, h, d or w, such as 30m or 2d."
         )
     return float(match[1]) * _UNITS[match[2]]
+
+
+def names_in_log(workspace: Workspace, selectors: Sequence[str]) -> set[str]:
+    """An entry keeps the names of its time, so a host's earlier name counts, as does one that has gone."""
+    inventory, terms = workspace.inventory, terms_of(selectors)
+    logged = {
+        name
+        for entry in store.read(workspace.home.root)
+        for names in entry.results.values()
+        for name in names
+    }
+    gone = logged.intersection(terms) - inventory.hosts_and_hubs.keys()
+    rest = [term for term in terms if term not in gone]
+    if gone and all(term.startswith("!") for term in rest):
+        return gone
+    hosts = select_with_hubs(inventory, rest if gone else selectors)
+    return gone | {name for host in hosts for name in (host.name, host.renamed_from) if name}
 
 
 def entries(root: Path, names: Collection[str] | None, seconds: float | None) -> list[store.Entry]:

@@ -31,6 +31,21 @@ def test_run_and_cp_are_logged_privately_and_without_output_or_secrets(bench):
     assert "run  nas: ok; pi: exit 1; dead: refused\n    echo out" in bench.fleet("log").out
 
 
+def test_the_entries_of_a_renamed_or_removed_host_can_be_found(bench):
+    bench.serve("nas", "pi", "other")
+    bench.fleet("run", "--", "true")
+    bench.fleet("rename", "nas", "barn")
+    bench.fleet("remove", "pi")
+    for selectors, hosts in (
+        ("barn", ["nas"]),
+        ("nas", ["nas"]),
+        ("pi", ["pi"]),
+        ("pi,oth*", ["pi", "other"]),
+    ):
+        assert [each["hosts"] for each in entries(bench, selectors)] == [hosts]
+    assert bench.fleet("log", "never").code == 2
+
+
 def test_since(bench):
     store.write(bench.hermes_root, store.Entry("run", "old", {"ok": ["nas"]}, time=1000))
     store.write(bench.hermes_root, store.Entry("run", "new\x1b[2J", {"ok": ["nas"]}))
