@@ -4,7 +4,7 @@ import subprocess
 
 from fleet.demo.lab import Lab
 from fleet.profiles.parts.launcher import SSH
-from fleet.ssh.diagnose import known_name
+from fleet.ssh.known_hosts import known_name
 from fleet.workspace import Workspace, route_to
 
 _INVENTORY = """\

@@ -10,6 +10,7 @@ from fleet import files
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix
 from fleet.ssh import keys
+from fleet.ssh.known_hosts import known_name
 from fleet.ssh.link import Link
 
 # Of ssh's debugging, only the greeting, the host's key, the user's keys, and a jump's forwards.
@@ -119,13 +120,6 @@ def lacks_our_key(failure: Finding) -> bool:
 
 def offered_too_many_keys(failure: Finding) -> bool:
     return failure.fix == _NAME_KEY
-
-
-def known_name(link: Link) -> str:
-    """The host's name in known_hosts."""
-    settings = link.settings
-    plain = settings.hostname if settings.port == 22 else f"[{settings.hostname}]:{settings.port}"
-    return settings.hostkeyalias or plain
 
 
 def missing_key(link: Link) -> Finding | None:

@@ -1,19 +1,15 @@
-"""The user's key pair and known_hosts file, for first contact."""
+"""The user's key pairs."""
 
 import contextlib
 import os
 import pwd
 import re
-import shlex
 import subprocess
 from pathlib import Path
 
 from fleet import files
-from fleet.causes import Cause
 from fleet.errors import FleetError
-from fleet.findings import Finding, Fix
 from fleet.ssh.link import Link, as_ssh_sees
-from fleet.ssh.user_config import quoted_path
 
 
 def key_for(link: Link) -> Path:
@@ -80,39 +76,6 @@ def public_key(key: Path) -> str | None:
 def make_key(key: Path) -> None:
     key.parent.mkdir(0o700, parents=True, exist_ok=True)
     _keygen("-q", "-t", "ed25519", "-N", "", "-C", "hermes-fleet", "-f", str(key))
-
-
-def trial_options(link: Link, scratch: Path) -> list[str]:
-    """Options under which a new host key lands in `scratch`, while a changed one is still refused."""
-    known = " ".join(map(quoted_path, (scratch, *link.known_hosts_files)))
-    return [
-        "-o",
-        f"UserKnownHostsFile={known}",
-        "-o",
-        "StrictHostKeyChecking=accept-new",
-        "-o",
-        "UpdateHostKeys=no",
-    ]
-
-
-def remember_host_key(link: Link, lines: str) -> Finding | None:
-    """Gives the failure, if the file cannot be written."""
-    for path in link.known_hosts_files[:1]:
-        try:
-            _add_lines(path, lines)
-        except OSError as error:
-            detail = f"fleet cannot record the host's key in {files.tilde(path)}: {error.strerror}."
-            fix = Fix("Make that file and its folder writable", f"ls -ld {shlex.quote(str(path))}")
-            return Finding(Cause.KNOWN_HOSTS_READONLY, detail, fix)
-    return None
-
-
-def _add_lines(path: Path, lines: str) -> None:
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    present = path.read_text(errors="replace") if path.is_file() else ""
-    if not set(lines.splitlines()) <= set(present.splitlines()):
-        with open(path, "a", opener=lambda name, flags: os.open(name, flags, files.PRIVATE)) as file:
-            file.write(("\n" if present and not present.endswith("\n") else "") + lines)
 
 
 def _keygen(*arguments: str) -> str:

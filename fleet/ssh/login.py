@@ -16,11 +16,11 @@ from fleet.processes import run_process
 from fleet.ssh import diagnose, introduction, mux
 from fleet.ssh.client import Client
 from fleet.ssh.endings import STOPPED, unfinished
+from fleet.ssh.known_hosts import key_not_recorded
 from fleet.ssh.link import Link
 from fleet.ssh.login_findings import (
     OtherKey,
     kept_waiting,
-    key_not_recorded,
     other_key,
     with_certificate_advice,
 )

@@ -1,11 +1,7 @@
 """Findings about a login that ssh's own error does not give."""
 
-import os
-import re
-import shlex
 from typing import NamedTuple
 
-from fleet import files
 from fleet.causes import Cause
 from fleet.findings import Finding, Fix, fleet_fix, warning
 from fleet.ssh.diagnose import accepted_keys, offered_keys
@@ -28,22 +24,6 @@ def kept_waiting(link: Link, seconds: float, log: str, server_said: str) -> Find
         detail += " It accepts the key, so your agent may be waiting for a confirmation or a touch."
     fix = fleet_fix("Hermes cannot wait for you. Log in once on the terminal", "connect")
     return Finding(Cause.TIMEOUT, detail, fix)
-
-
-def key_not_recorded(link: Link, log: str, size_before: int) -> Finding | None:
-    """ssh goes on after this, and would accept any key at every login. On a full disk it claims success."""
-    path = next(iter(link.known_hosts_files), None)
-    if path is None or str(path) == os.devnull:
-        return None
-    failed = re.search(r"Failed to add the .* to the list of known hosts", log)
-    if not failed and not ("Permanently added" in log and files.size(path) == size_before):
-        return None
-    detail = f"ssh cannot record the host's key in {files.tilde(path)}, so it could never see a change."
-    fix = Fix(
-        "Make that file and its folder exist and be writable, and check the free space",
-        f"ls -ld {shlex.quote(str(path))}",
-    )
-    return Finding(Cause.KNOWN_HOSTS_READONLY, detail, fix)
 
 
 def other_key(link: Link, log: str) -> OtherKey | None:

@@ -14,7 +14,7 @@ from dotenv import dotenv_values
 
 from fleet.commands.sync import sync
 from fleet.demo.lab import Lab
-from fleet.ssh.diagnose import known_name
+from fleet.ssh.known_hosts import known_name
 from fleet.workspace import Workspace, route_to
 
 FLEET = [sys.executable, "-m", "fleet"]

@@ -15,7 +15,7 @@ from fleet.findings import Finding, Fix
 from fleet.inventory.model import Host
 from fleet.parallel import in_parallel
 from fleet.progress import OnProgress, Stage
-from fleet.ssh import authorized_keys, diagnose, keys, mux
+from fleet.ssh import authorized_keys, diagnose, keys, known_hosts, mux
 from fleet.ssh.command import Command
 from fleet.ssh.link import Link
 from fleet.ssh.login import Login, close, is_held
@@ -162,7 +162,7 @@ class FirstContact:
     def _try_login(self, link: Link, stop: Event) -> tuple[Login, str]:
         """A fresh login with the route's key alone, if it has one, and the lines that known_hosts lacks."""
         with tempfile.TemporaryDirectory() as folder:
-            options = keys.trial_options(link, Path(folder, "known_hosts"))
+            options = known_hosts.trial_options(link, Path(folder, "known_hosts"))
             if link.route.key:
                 options += options_for_one_key(self._client, link, Path(folder, "config"))
             login = self._masters.try_login(link, stop, options)
@@ -199,7 +199,7 @@ class FirstContact:
         accounts: dict[object, list[Contact]] = {}
         for contact in ready:
             if contact.new_lines:
-                if failure := keys.remember_host_key(contact.link, contact.new_lines):
+                if failure := known_hosts.remember_host_key(contact.link, contact.new_lines):
                     self._failures[_pair(contact.link)] = failure
                     continue
                 self.has_changed_something = True
