@@ -25,7 +25,7 @@ from fleet.ssh.login_findings import (
     with_certificate_advice,
 )
 from fleet.ssh.route import PERSIST_SECONDS
-from fleet.ssh.session import Session
+from fleet.ssh.session import Session, keeper
 from fleet.ssh.sockets import HELD, LOG, SHELL
 
 # A master leaves the terminal by itself, but its tunnel would die with it. macOS has no setsid(1).
@@ -158,7 +158,7 @@ def _verify_machine(
         return None
     output = bytearray()
     command = introduction.question(timeout if relatives.must_verify else _INTRODUCTION_WAIT)
-    session = Session(command, lambda chunk: output.extend(chunk[: 65536 - len(output)]), len)
+    session = Session(command, keeper(output), len)
     kind = session.run(draft, stop, timeout)
     if kind == "exited":
         return relatives.judge(introduction.read_answer(bytes(output), draft).hostname)

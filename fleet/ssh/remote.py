@@ -15,14 +15,12 @@ from fleet.ssh.framing import end_group
 from fleet.ssh.link import Link
 from fleet.ssh.login import Login
 from fleet.ssh.masters import Masters
-from fleet.ssh.session import Session, sent_variables
+from fleet.ssh.session import Session, keeper, sent_variables
 
 if TYPE_CHECKING:
     from fleet.ssh.session import Kind
 
 Sink = Callable[[bytes], object]
-
-_KEPT = 65536  # bytes of a stream that goes to no sink
 
 
 class Execution(NamedTuple):
@@ -70,7 +68,7 @@ class Remote:
         self, command: Command, shell: str | None, stdout: Sink | None, stderr: Sink | None
     ) -> Execution:
         kept = bytearray(), bytearray()
-        sinks = stdout or _keeper(kept[0]), stderr or _keeper(kept[1])
+        sinks = stdout or keeper(kept[0]), stderr or keeper(kept[1])
         seen, login = mux.identity(self.link.socket), self.masters.reusable(self.link)
         has_logged_in = False
         while True:
@@ -124,7 +122,3 @@ def _calls_for_a_login(kind: "Kind", login: Login, command: Command) -> bool:
     if kind == "refused":
         return not login.held
     return kind in ("absent", "silent") or (kind == "stalled" and command.shell == "plain")
-
-
-def _keeper(buffer: bytearray) -> Sink:
-    return lambda chunk: buffer.extend(chunk[: _KEPT - len(buffer)])

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     ]
 
 _CHUNK = 1 << 18
+_KEPT = 1 << 16
 _WAIT_FOR_MARK = 1.0  # seconds, for a mark that may be on its way when fleet gives up
 
 
@@ -207,6 +208,11 @@ class Session:
                 kind = ending.run(socket, never, patience)
             self.may_still_run = kind != "exited" or ending.exit_code != 0
             self.had_no_room_to_end = kind == "refused"
+
+
+def keeper(buffer: bytearray) -> Sink:
+    """A sink that keeps the start of a stream."""
+    return lambda chunk: buffer.extend(chunk[: _KEPT - len(buffer)])
 
 
 def sent_variables(patterns: list[str]) -> list[str]:
