@@ -15,7 +15,7 @@ from fleet.inventory.edit import hosts_section
 from fleet.inventory.jumps import names_in_jumps
 from fleet.inventory.model import Address, Host, Inventory
 from fleet.profiles.record import RECORD
-from fleet.profiles.renames import other_machine
+from fleet.profiles.renames import other_machine, stored_route
 from fleet.profiles.snapshot import Snapshot
 from fleet.results import WHEN_SET, HostResult
 from fleet.ssh.client import Client
@@ -51,7 +51,12 @@ class NewHosts:
             self._skip(*skipped)
         found = candidates(harvest, self._load, self._client.config, self._skip)
         everyone = [*self._present.values(), *(candidate.host for candidate in found)]
-        self._client.prefetch(map(route_to, everyone))
+        left_over = [
+            Snapshot(self._home.profile(name))
+            for name in self._home.profile_names()
+            if name not in self._present
+        ]
+        self._client.prefetch([*map(route_to, everyone), *filter(None, map(stored_route, left_over))])
         known = {self._account(host): name for name, host in self._present.items()}
         jump_names = names_in_jumps(everyone)
         labels, seen = {candidate.label.lower() for candidate in found}, set[str]()

@@ -33,9 +33,15 @@ def changed_machine(client: Client, snapshot: Snapshot, target: Target) -> Findi
     return Finding(Cause.CONFLICT, detail, fleet_fix(advice, "sync --force"))
 
 
-def _route_of(snapshot: Snapshot, new: Route) -> Route | None:
+def stored_route(snapshot: Snapshot) -> Route | None:
     with contextlib.suppress(FleetError):
         return Destination.from_file(ROUTE, snapshot.content(ROUTE) or b"").route
+    return None
+
+
+def _route_of(snapshot: Snapshot, new: Route) -> Route | None:
+    if route := stored_route(snapshot):
+        return route
     # fleet 0.1 kept the address in its launcher, and the rest of the route in no form that can be read back.
     found = stated(snapshot.config, snapshot.env.values)
     addresses = [host for host in found["ssh_host"] if not host.endswith(UNRESOLVABLE)]
