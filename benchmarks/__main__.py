@@ -1,3 +1,4 @@
+import multiprocessing
 import sys
 
 from benchmarks import copying, peers, scale, syncing, through_hermes
@@ -15,9 +16,19 @@ PARTS = {
     "offline": scale.at_the_limit,
 }
 
+
+def run_part(name: str) -> None:
+    with Rig() as rig:
+        print(f"\n{name}: {rig.describe()}")
+        PARTS[name](rig)
+
+
 if unknown := set(sys.argv[1:]) - PARTS.keys():
     sys.exit(f"Unknown part {unknown.pop()}. The parts are: {', '.join(PARTS)}")
-with Rig() as rig:
-    print(rig.describe())
-    for name in sys.argv[1:] or PARTS:
-        PARTS[name](rig)
+for name in sys.argv[1:] or PARTS:
+    # A child's peak memory starts at its parent's, so no part may inherit what another has used.
+    part = multiprocessing.get_context("fork").Process(target=run_part, args=(name,))
+    part.start()
+    part.join()
+    if part.exitcode:
+        sys.exit(1)
