@@ -13,7 +13,7 @@ from fleet.cli.output import note, paint, safe, wrapped
 from fleet.commands.log import entries, names_in_log, seconds_in
 from fleet.hermes.home import Home
 from fleet.inventory.ranges import fold
-from fleet.log.store import Entry
+from fleet.log.store import Entry, read
 
 
 def log(
@@ -34,10 +34,10 @@ def log(
       fleet log nas --json
     """
     seconds = None if since is None else seconds_in(since)
-    names = None
+    logged, names = list(read(Home.of_user().root)), None
     if selectors:
-        names = names_in_log(open_workspace(inventory)[0], selectors)
-    found = entries(Home.of_user().root, names, seconds)
+        names = names_in_log(logged, open_workspace(inventory)[0].inventory, selectors)
+    found = entries(logged, names, seconds)
     if as_json:
         print(json.dumps({"entries": list(map(_as_json, found))}))
     elif found:

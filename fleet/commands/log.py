@@ -4,12 +4,11 @@ import re
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from fleet.errors import FleetError
+from fleet.inventory.model import Inventory
 from fleet.inventory.selectors import select_with_hubs, terms_of
 from fleet.log import store
-from fleet.workspace import Workspace
 
 _UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -23,16 +22,11 @@ def seconds_in(span: str) -> float:
     return float(match[1]) * _UNITS[match[2]]
 
 
-def names_in_log(workspace: Workspace, selectors: Sequence[str]) -> set[str]:
+def names_in_log(logged: Sequence[store.Entry], inventory: Inventory, selectors: Sequence[str]) -> set[str]:
     """An entry keeps the names of its time, so a host's earlier name counts, as does one that has gone."""
-    inventory, terms = workspace.inventory, terms_of(selectors)
-    logged = {
-        name
-        for entry in store.read(workspace.home.root)
-        for names in entry.results.values()
-        for name in names
-    }
-    gone = logged.intersection(terms) - inventory.hosts_and_hubs.keys()
+    terms = terms_of(selectors)
+    seen = {name for entry in logged for names in entry.results.values() for name in names}
+    gone = seen.intersection(terms) - inventory.hosts_and_hubs.keys()
     rest = [term for term in terms if term not in gone]
     if gone and all(term.startswith("!") for term in rest):
         return gone
@@ -40,11 +34,13 @@ def names_in_log(workspace: Workspace, selectors: Sequence[str]) -> set[str]:
     return gone | {name for host in hosts for name in (host.name, host.renamed_from) if name}
 
 
-def entries(root: Path, names: Collection[str] | None, seconds: float | None) -> list[store.Entry]:
+def entries(
+    logged: Sequence[store.Entry], names: Collection[str] | None, seconds: float | None
+) -> list[store.Entry]:
     """With `names`, only what these hubs did, and what happened on these hosts."""
     earliest = 0 if seconds is None else time.time() - seconds
     found = []
-    for entry in store.read(root):
+    for entry in logged:
         if names is not None and not (entry.who.startswith("hub ") and entry.who[4:] in names):
             results = {
                 ending: [host for host in hosts if host in names] for ending, hosts in entry.results.items()
