@@ -32,7 +32,7 @@ _AFTER_PROGRAMS = (
     (("useradd", "usermod", "pihole", "7z", "7za", "7zz"), rf"{_LATER} -p ?", _WORD),
     (("ipmitool", "zip", "unzip"), rf"{_LATER} -P ?", _WORD),
     (("mosquitto_",), rf"[a-z]+{_LATER} -P ?", _WORD),
-    (("smbclient", "rpcclient"), r"\b[^;&|]*?%", _WORD),
+    (("smbclient", "rpcclient"), rf"{_LATER}%", _WORD),
     (("wpa_passphrase", "pihole setpassword"), " ", _WORDS),
     (("htpasswd", "mosquitto_passwd"), r" -\w*b\w* ", _WORDS),
     (("redis-cli",), rf"{_LATER} -a ", _WORD),
@@ -96,7 +96,7 @@ def _secrets_in(text: str, profile: Path) -> Iterator[str]:
     for name, double, single, word, rest in re.findall(
         r"""\b(\w++) *= *(?:"((?:\\.|[^"])*)"|'(.*?)'|(\S+)(?=((?:[ \t]++[^\s#]\S*){0,20})))""", env
     ):
-        values = [re.sub(r"\\(.)", r"\1", double), single, word, word + rest]
+        values = [re.sub(r"\\(.)", r"\1", double)] if double else [single, word, word + rest]
         found = [value for value in values if len(value) >= 4 and value in text]
         if found and re.search(rf"(?i){_SECRET}\d*(_|$)", name) and not name.startswith("TERMINAL_"):
             yield from found
