@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from fleet import files
-from fleet.cli.explain import explain_findings
+from fleet.cli.explain import explain_findings, explain_notices
 from fleet.cli.options import (
     InventoryPath,
     LoginTimeout,
@@ -19,7 +19,6 @@ from fleet.cli.options import (
     tail,
 )
 from fleet.cli.output import count, note
-from fleet.cli.pasting import with_inventory
 from fleet.cli.progress import ProgressLine
 from fleet.commands.chat import add_hub, free_hub_name, prepare_chat
 from fleet.commands.find_inventory import find_inventory
@@ -60,8 +59,7 @@ def chat(
         explain_findings(outcome.hosts)
     if outcome.command is None:
         raise FleetError("Hermes was not started.", exit_code=1)
-    for notice in outcome.notices:
-        note(f"Note: {with_inventory(notice)}")
+    explain_notices(outcome.notices)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
     os.execv(outcome.command[0], outcome.command)
 

@@ -7,11 +7,10 @@ from typing import Annotated
 import typer
 
 from fleet.cli.check_table import causes, check_with_progress, print_check
-from fleet.cli.explain import explain_findings
+from fleet.cli.explain import explain_findings, explain_notices
 from fleet.cli.finish import finish
 from fleet.cli.options import InventoryPath, Json, LoginTimeout, Quiet, Selectors, open_workspace
-from fleet.cli.output import is_fancy, note
-from fleet.cli.pasting import with_inventory
+from fleet.cli.output import is_fancy
 from fleet.cli.tables import Row, live_table
 from fleet.commands.check.watch import HostState, Watch
 from fleet.errors import FleetError
@@ -64,8 +63,7 @@ def _show_watch(watch: Watch, names: list[str]) -> None:
     def rows() -> list[Row]:
         return [_watch_row(name, watch.states.get(name)) for name in names]
 
-    for notice in watch.notices:
-        note(f"Note: {with_inventory(notice)}")
+    explain_notices(watch.notices)
     try:
         if is_fancy(sys.stdout):
             with live_table(_WATCH_HEADER, rows, lambda: "Ctrl-C ends the watch.", keep=True):

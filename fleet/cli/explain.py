@@ -89,6 +89,11 @@ def tally(results: Sequence[HostResult], hubs: int = 0) -> str:
     )
 
 
+def explain_notices(notices: Iterable[str]) -> None:
+    for notice in notices:
+        note(f"Note: {with_inventory(notice)}")
+
+
 def explain_problems(path: Path, problems: Sequence[Problem]) -> None:
     for problem in problems[:_PROBLEMS_SHOWN]:
         note(f"{path}: {problem.where}: {'' if problem.fatal else 'warning: '}{problem.what}.")

@@ -7,8 +7,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from fleet.cli.explain import explain_findings, needing_attention, tally
-from fleet.cli.output import note
+from fleet.cli.explain import explain_findings, explain_notices, needing_attention, tally
 from fleet.cli.pasting import ready_to_paste, with_inventory
 from fleet.commands.capture import Capture
 from fleet.findings import Finding
@@ -22,8 +21,7 @@ def finish(
     if as_json:
         _print_json(outcome)
     elif not quiet or _print_what_needs_attention(outcome):
-        for notice in outcome.notices:
-            note(f"Note: {with_inventory(notice)}")
+        explain_notices(outcome.notices)
     sys.stdout.flush()
     raise typer.Exit(exit_code or int(any(result.status == "fail" for result in outcome.hosts)))
 
