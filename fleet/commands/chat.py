@@ -8,6 +8,7 @@ from fleet.commands.check.command import CheckResult, check
 from fleet.commands.editing import workspace_of
 from fleet.commands.sync import sync
 from fleet.hermes.oneshot import chat_command
+from fleet.importers.naming import held_names
 from fleet.inventory.edit import editing
 from fleet.inventory.model import Host
 from fleet.results import Outcome
@@ -39,8 +40,7 @@ def prepare_chat(workspace: Workspace, host: Host, arguments: Sequence[str], tim
 
 
 def free_hub_name(workspace: Workspace) -> str:
-    hosts = workspace.inventory.hosts.values()
-    taken = {name for host in hosts for name in (host.name, host.renamed_from)}
+    taken = workspace.inventory.hosts.keys() | held_names(workspace.inventory).keys()
     names = itertools.chain(["lab"], (f"lab{number}" for number in itertools.count(2)))
     return next(name for name in names if name not in taken and not workspace.home.profile(name).exists())
 
