@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import select
 
+_LONGEST_POLL = 2**31 - 1  # milliseconds, or 24 days
+
 
 class Event:
     """Like threading.Event, but it has a descriptor for poll, and it works across a fork."""
@@ -44,4 +46,5 @@ def wait_for(reading: list[int], writing: list[int], seconds: float | None) -> s
         poller.register(descriptor, select.POLLIN)
     for descriptor in writing:
         poller.register(descriptor, select.POLLOUT)
-    return {descriptor for descriptor, _ in poller.poll(None if seconds is None else max(0, seconds) * 1000)}
+    milliseconds = None if seconds is None else min(max(0, seconds) * 1000, _LONGEST_POLL)
+    return {descriptor for descriptor, _ in poller.poll(milliseconds)}

@@ -147,6 +147,12 @@ def test_a_host_that_cannot_log_in_holds_up_no_other_and_says_how_to_go_on(bench
         assert hub.call("run", hosts=["locked"], command="hostname") == "== locked\nlocked"
 
 
+def test_a_timeout_of_months_is_no_error(bench):
+    bench.serve("nas", extra="[hubs.lab]\ntimeout = 9999999")
+    with HubProcess(bench.profile("lab")) as hub:
+        assert hub.call("run", hosts=["nas"], command="hostname") == "== nas\nnas"
+
+
 def test_a_warning_does_not_replace_the_outcome():
     result = HostResult("pi", [warning(Cause.HOST_KEY_NEW, "First contact.")])
     assert remark_on(result, "written") == "written; host_key_new: First contact."
